@@ -1,0 +1,57 @@
+//! The `twofold` command: the page's core and engine, run natively.
+
+mod ask;
+mod download;
+mod inputs;
+mod models;
+mod score;
+
+use std::io::ErrorKind;
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+
+#[derive(Parser)]
+#[command(name = "twofold", version, about = "Role-play and personalization side by side, on a small local model")]
+struct Arguments {
+    #[command(subcommand)]
+    command: Command,
+    /// A catalogue id (smollm2-360m, smollm2-135m) or the path of a GGUF file
+    #[arg(long, global = true, default_value = "smollm2-360m")]
+    model: String,
+    /// Print JSON
+    #[arg(long, global = true)]
+    json: bool,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Send one message to several panes
+    Ask(ask::Ask),
+    /// Give the log-probability of each token of some continuations
+    Score(score::Score),
+    /// Download and quantize every catalogue model now, instead of on first use
+    Fetch,
+}
+
+fn main() -> ExitCode {
+    let Arguments { command, model, json } = Arguments::parse();
+    let output = &mut std::io::stdout().lock();
+    let result = futures::executor::block_on(async {
+        match command {
+            Command::Ask(ask) => ask.run(&model, json, output).await,
+            Command::Score(score) => score.run(&model, json, output).await,
+            Command::Fetch => models::fetch_all(),
+        }
+    });
+    match result {
+        // A closed pipe means that the reader has all it wants.
+        Err(error)
+            if error.downcast_ref::<std::io::Error>().is_none_or(|error| error.kind() != ErrorKind::BrokenPipe) =>
+        {
+            eprintln!("twofold: {error:#}");
+            ExitCode::FAILURE
+        }
+        _ => ExitCode::SUCCESS,
+    }
+}

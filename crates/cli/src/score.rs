@@ -1,0 +1,57 @@
+//! `twofold score`
+
+use std::io::Write;
+use std::path::PathBuf;
+
+use anyhow::{Context, Result, ensure};
+use futures::StreamExt;
+use serde::Deserialize;
+use twofold_interface::{Engine, Message, Priority};
+
+use crate::{inputs, models};
+
+/// Lines that are with the engine at once. They run as one batch, and share their prompts.
+const BATCH: usize = 16;
+
+#[derive(clap::Args)]
+pub struct Score {
+    /// Lines of JSON: {"messages": [{"role", "content"}], "continuation"}
+    file: PathBuf,
+}
+
+#[derive(Deserialize)]
+struct Case {
+    messages: Vec<Message>,
+    continuation: String,
+}
+
+impl Score {
+    pub async fn run(self, model: &str, as_json: bool, output: &mut impl Write) -> Result<()> {
+        let place = |number: usize| format!("{}, line {number}", self.file.display());
+        let mut cases = Vec::new();
+        for (line, number) in inputs::text(&self.file)?.lines().zip(1..).filter(|(line, _)| !line.trim().is_empty()) {
+            cases.push((number, serde_json::from_str::<Case>(line).with_context(|| place(number))?));
+        }
+        ensure!(!cases.is_empty(), "{} has no lines to score", self.file.display());
+
+        let (engine, _) = &models::load(model, false)?;
+        let score = |(number, case): (usize, Case)| async move {
+            (number, engine.score(case.messages, case.continuation, Priority::Interactive).await)
+        };
+        let mut results = futures::stream::iter(cases).map(score).buffered(BATCH);
+        while let Some((number, scored)) = results.next().await {
+            let scored = scored.with_context(|| place(number))?;
+            if as_json {
+                writeln!(output, "{}", serde_json::to_string(&scored)?)?;
+            } else {
+                let (total, tokens) = (scored.logprobs.iter().sum::<f32>(), scored.ids.len());
+                writeln!(
+                    output,
+                    "line {number}: log-probability {total:.2} over {tokens} tokens, {:.3} each",
+                    total / tokens.max(1) as f32
+                )?;
+            }
+        }
+        Ok(())
+    }
+}

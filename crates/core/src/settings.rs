@@ -1,0 +1,102 @@
+//! What all panes share, and what the page remembers between visits.
+
+use std::collections::BTreeSet;
+use std::ops::RangeInclusive;
+
+use serde::{Deserialize, Serialize};
+use twofold_interface::Sampling;
+
+use crate::pane::Pane;
+use crate::record::Stored;
+use crate::{Id, character};
+
+pub const TEMPERATURES: RangeInclusive<f32> = 0.0..=2.0;
+pub const LENGTHS: RangeInclusive<usize> = 1..=1024;
+pub const CONTEXTS: RangeInclusive<usize> = 128..=8192;
+pub const BASE_PROMPT: &str = "You are a helpful assistant. Answer in two or three sentences.";
+
+const TOP_P: f32 = 0.9;
+const REPETITION_PENALTY: f32 = 1.1;
+/// Short enough to read out to a class.
+const DRAWN_SEEDS: u32 = 100_000;
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Settings {
+    pub seed: u64,
+    pub temperature: f32,
+    /// The most tokens in a reply.
+    pub length: usize,
+    /// The most tokens in a prompt and its reply together.
+    pub context: usize,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self { seed: 1, temperature: 0.5, length: 128, context: 2048 }
+    }
+}
+
+impl Settings {
+    /// Every pane starts its own random stream from the same seed. So two panes differ only where
+    /// their prompts make them differ.
+    pub fn sampling(&self) -> Sampling {
+        Sampling {
+            seed: self.seed,
+            temperature: self.temperature,
+            top_p: TOP_P,
+            repetition_penalty: REPETITION_PENALTY,
+            max_tokens: self.length,
+        }
+    }
+
+    /// The most tokens in a prompt.
+    pub fn room(&self) -> usize {
+        self.context.saturating_sub(self.length)
+    }
+
+    /// For a model whose own context may be shorter.
+    pub fn within(self, model_context: usize) -> Self {
+        Self { context: self.context.min(model_context), ..self }
+    }
+
+    /// A random seed other than the present one.
+    pub fn draw_seed(&self) -> u64 {
+        let draw = || u64::from(u32::from_le_bytes(crate::id::random_bytes()) % DRAWN_SEEDS);
+        std::iter::repeat_with(draw).find(|&seed| seed != self.seed).unwrap_or_default()
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Preferences {
+    pub id: Id,
+    pub settings: Settings,
+    /// The system prompt of `plain` and `profile`.
+    pub base_prompt: String,
+    pub panes: BTreeSet<Pane>,
+    pub character: Id,
+    pub profile: Option<Id>,
+    /// The model to load on the next visit.
+    pub model: Option<Id>,
+}
+
+impl Default for Preferences {
+    fn default() -> Self {
+        Self {
+            id: Id::random(),
+            settings: Settings::default(),
+            base_prompt: BASE_PROMPT.into(),
+            panes: [Pane::Role, Pane::Profile].into(),
+            character: character::BUILT_IN[0].id.clone(),
+            profile: None,
+            model: None,
+        }
+    }
+}
+
+impl Stored for Preferences {
+    const KIND: &'static str = "preferences";
+
+    fn id(&self) -> &Id {
+        &self.id
+    }
+}

@@ -1,0 +1,33 @@
+//! The hot operations of a transformer, as Candle custom operations. All `unsafe` lives here.
+//!
+//! A token's result never depends on the other tokens of its batch, nor on the number of threads:
+//! integer sums are exact, and floating-point sums always run in the same order.
+#![allow(unsafe_code)]
+#![expect(clippy::needless_range_loop, reason = "tile indices name registers, and are unrolled")]
+
+mod attention;
+mod block;
+mod elementwise;
+mod matrix;
+mod pages;
+pub mod pool;
+mod product_q4;
+mod product_q8;
+mod simd;
+#[cfg(test)]
+mod tests;
+
+use candle_core::{CpuStorage, Layout, Result, bail};
+
+pub(crate) use attention::{Attention, Heads, Rotary, Span};
+pub(crate) use elementwise::{RmsNorm, SwiGlu, log_probability, maximum};
+pub(crate) use matrix::{Matrix, Precision};
+pub(crate) use pages::{PAGE_TOKENS, PagePool, PagedCache};
+
+/// The values of a contiguous `[rows, columns]` tensor, and its number of rows.
+fn rows_of<'a>(storage: &'a CpuStorage, layout: &Layout, columns: usize) -> Result<(&'a [f32], usize)> {
+    match (layout.contiguous_offsets(), layout.dims()) {
+        (Some((start, end)), &[rows, found]) if found == columns => Ok((&storage.as_slice::<f32>()?[start..end], rows)),
+        _ => bail!("expected contiguous rows of {columns} values, found {layout:?}"),
+    }
+}

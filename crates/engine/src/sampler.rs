@@ -1,0 +1,84 @@
+//! Chooses a reply's tokens from its own random stream.
+
+use candle_core::{Device, Result, Tensor, bail};
+use candle_transformers::generation::LogitsProcessor;
+use twofold_interface::Sampling;
+
+/// The repetition penalty looks this many tokens back, and only within the reply: a character's
+/// own words in the prompt are there to be reused.
+const PENALTY_WINDOW: usize = 64;
+/// Tokens e⁹ (8,000) times less likely than the best are left out, which spares Candle from sorting
+/// the whole vocabulary for every token.
+const LOG_ODDS_CUTOFF: f32 = 9.0;
+
+pub const NOT_A_NUMBER: &str = "the model's output is not a number, so its file is probably corrupt";
+
+pub struct Sampler {
+    processor: LogitsProcessor,
+    sampling: Sampling,
+}
+
+impl Sampler {
+    pub fn new(sampling: Sampling) -> Self {
+        let Sampling { seed, temperature, top_p, .. } = sampling;
+        Self { processor: LogitsProcessor::new(seed, Some(temperature.into()), Some(top_p.into())), sampling }
+    }
+
+    pub fn sample(&mut self, logits: &mut [f32], reply: &[u32]) -> Result<u32> {
+        let mut recent = reply[reply.len().saturating_sub(PENALTY_WINDOW)..].to_vec();
+        recent.sort_unstable();
+        recent.dedup();
+        let penalty = self.sampling.repetition_penalty;
+        for token in recent {
+            let logit = &mut logits[token as usize];
+            *logit = if *logit > 0.0 { *logit / penalty } else { *logit * penalty };
+        }
+
+        let best = crate::kernels::maximum(logits);
+        if !best.is_finite() {
+            bail!("{NOT_A_NUMBER}");
+        }
+        let floor = best - LOG_ODDS_CUTOFF * self.sampling.temperature.max(0.0);
+        let (tokens, likely): (Vec<u32>, Vec<f32>) =
+            (0..).zip(logits.iter().copied()).filter(|&(_, logit)| logit >= floor).unzip();
+        Ok(tokens[self.processor.sample(&Tensor::new(likely, &Device::Cpu)?)? as usize])
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const SAMPLING: Sampling =
+        Sampling { seed: 7, temperature: 1.0, top_p: 1.0, repetition_penalty: 1.0, max_tokens: 1 };
+
+    fn draws(sampling: Sampling, logits: [f32; 4], reply: &[u32]) -> Vec<u32> {
+        let mut sampler = Sampler::new(sampling);
+        (0..400).map(|_| sampler.sample(&mut logits.clone(), reply).unwrap()).collect()
+    }
+
+    #[test]
+    fn a_seed_repeats_its_draws_and_another_does_not() {
+        assert_eq!(draws(SAMPLING, [0.0; 4], &[]), draws(SAMPLING, [0.0; 4], &[]));
+        assert_ne!(draws(SAMPLING, [0.0; 4], &[]), draws(Sampling { seed: 8, ..SAMPLING }, [0.0; 4], &[]));
+    }
+
+    #[test]
+    fn top_p_keeps_only_the_likeliest_tokens() {
+        let drawn = draws(Sampling { top_p: 0.7, ..SAMPLING }, [0.1f32, 0.5, 0.3, 0.1].map(f32::ln), &[]);
+        assert!(drawn.contains(&1) && drawn.contains(&2) && !drawn.contains(&0) && !drawn.contains(&3));
+    }
+
+    #[test]
+    fn the_penalty_lowers_a_used_token_once_whatever_its_sign() {
+        let greedy = Sampling { temperature: 0.0, repetition_penalty: 1.2, ..SAMPLING };
+        assert_eq!(draws(greedy, [10.0, 9.0, 0.0, 0.0], &[0])[0], 1);
+        assert_eq!(draws(greedy, [-9.0, -10.0, -20.0, -20.0], &[0])[0], 1);
+        assert_eq!(draws(greedy, [10.0, 8.0, 0.0, 0.0], &[0, 0, 0])[0], 0);
+    }
+
+    #[test]
+    fn logits_that_are_not_numbers_are_an_error() {
+        assert!(Sampler::new(SAMPLING).sample(&mut [f32::NAN; 4], &[]).is_err());
+    }
+}

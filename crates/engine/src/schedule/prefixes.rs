@@ -1,0 +1,57 @@
+//! The prefix cache: finished sequences, kept so that a later prompt need not read their tokens again.
+
+/// Bounds the search, however little memory the entries take.
+const MOST_ENTRIES: usize = 64;
+
+pub struct Entry<C> {
+    pub tokens: Vec<u32>,
+    pub cache: C,
+    /// The conversation whose latest state this is. Such an entry is never evicted.
+    slot: Option<String>,
+}
+
+/// Least recently used first.
+pub struct Prefixes<C>(Vec<Entry<C>>);
+
+pub fn shared_length(a: &[u32], b: &[u32]) -> usize {
+    a.iter().zip(b).take_while(|(a, b)| a == b).count()
+}
+
+impl<C> Prefixes<C> {
+    pub fn new() -> Self {
+        Self(Vec::new())
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = &Entry<C>> {
+        self.0.iter()
+    }
+
+    /// Lets a slot's entry be evicted, because the slot has moved on.
+    pub fn release(&mut self, slot: &str) {
+        if let Some(index) = self.0.iter().position(|entry| entry.slot.as_deref() == Some(slot)) {
+            let entry = self.0.remove(index);
+            self.0.push(Entry { slot: None, ..entry });
+        }
+    }
+
+    /// `replaces` says of an older entry that the new one can do all that it could.
+    pub fn keep(&mut self, tokens: Vec<u32>, cache: C, slot: Option<String>, replaces: impl Fn(&Entry<C>, &C) -> bool) {
+        if let Some(slot) = &slot {
+            self.release(slot);
+        }
+        self.0.retain(|old| old.slot.is_some() || !(tokens.starts_with(&old.tokens) && replaces(old, &cache)));
+        self.0.push(Entry { tokens, cache, slot });
+        if self.0.len() > MOST_ENTRIES {
+            self.evict();
+        }
+    }
+
+    pub fn evictable_tokens(&self) -> usize {
+        self.0.iter().filter(|entry| entry.slot.is_none()).map(|entry| entry.tokens.len()).sum()
+    }
+
+    /// Returns whether there was anything to evict.
+    pub fn evict(&mut self) -> bool {
+        self.0.iter().position(|entry| entry.slot.is_none()).map(|index| self.0.remove(index)).is_some()
+    }
+}

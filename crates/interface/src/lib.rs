@@ -1,0 +1,69 @@
+//! What an engine offers: generate, score and embed, as requests that are answered by events.
+//!
+//! Every other crate shares these types, so this one knows nothing of personas, Candle or browsers.
+
+mod error;
+mod event;
+mod request;
+pub mod wire;
+
+use futures::StreamExt;
+use futures::stream::LocalBoxStream;
+
+pub use error::{EngineError, LoadError};
+pub use event::{Ending, Event, Layout, ModelInfo, Scored, Usage};
+pub use request::{Message, Priority, Request, Role, Sampling};
+
+/// The events of one request, up to its last. Dropping the stream cancels the request.
+pub type Events = LocalBoxStream<'static, Event>;
+
+/// A loaded model, in this process or behind a worker.
+///
+/// Requests that are open at the same time run as one batch, and never change each other's results.
+#[expect(async_fn_in_trait, reason = "browser futures are not `Send`")]
+pub trait Engine {
+    /// Starts a request at once, whether or not its events are read.
+    fn submit(&self, request: Request, priority: Priority) -> Events;
+
+    /// The exact prompt that `messages` become.
+    async fn lay_out(&self, messages: Vec<Message>) -> Result<Layout, EngineError> {
+        match outcome(self.submit(Request::LayOut { messages }, Priority::Interactive)).await? {
+            Event::LaidOut(layout) => Ok(layout),
+            other => Err(EngineError::unexpected(&other)),
+        }
+    }
+
+    /// One unit vector for each text.
+    async fn embed(&self, texts: Vec<String>) -> Result<Vec<Vec<f32>>, EngineError> {
+        match outcome(self.submit(Request::Embed { texts }, Priority::Interactive)).await? {
+            Event::Embedded(vectors) => Ok(vectors),
+            other => Err(EngineError::unexpected(&other)),
+        }
+    }
+
+    /// How likely the model finds `continuation` as its reply. Scores that are awaited together
+    /// read a shared prompt once.
+    async fn score(
+        &self,
+        messages: Vec<Message>,
+        continuation: String,
+        priority: Priority,
+    ) -> Result<Scored, EngineError> {
+        match outcome(self.submit(Request::Score { messages, continuation }, priority)).await? {
+            Event::Scored(scored) => Ok(scored),
+            other => Err(EngineError::unexpected(&other)),
+        }
+    }
+}
+
+/// Waits for the last event of a request.
+pub async fn outcome(mut events: Events) -> Result<Event, EngineError> {
+    while let Some(event) = events.next().await {
+        match event {
+            Event::Failed(error) => return Err(error),
+            event if event.is_last() => return Ok(event),
+            _ => {}
+        }
+    }
+    Err(EngineError::Unloaded)
+}

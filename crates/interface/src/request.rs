@@ -1,0 +1,70 @@
+//! What an engine can be asked.
+
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Role {
+    System,
+    User,
+    Assistant,
+}
+
+/// One message of a chat. Its content is always plain text, never a control token.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Message {
+    pub role: Role,
+    pub content: String,
+}
+
+impl Message {
+    pub fn new(role: Role, content: impl Into<String>) -> Self {
+        Self { role, content: content.into() }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Sampling {
+    /// Starts the request's own random stream.
+    pub seed: u64,
+    /// Zero always takes the likeliest token.
+    pub temperature: f32,
+    pub top_p: f32,
+    /// Divides the logits of tokens that the reply has recently used; 1 is none.
+    pub repetition_penalty: f32,
+    pub max_tokens: usize,
+}
+
+/// Background work runs only while no interactive work is waiting.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Priority {
+    Background,
+    Interactive,
+}
+
+/// A `slot` names a conversation, such as a pane. Its latest cache is never evicted.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Request {
+    LayOut {
+        messages: Vec<Message>,
+    },
+    /// Reads ahead all that will precede the user's next message.
+    Prepare {
+        slot: String,
+        messages: Vec<Message>,
+    },
+    Generate {
+        slot: String,
+        messages: Vec<Message>,
+        sampling: Sampling,
+    },
+    Score {
+        messages: Vec<Message>,
+        continuation: String,
+    },
+    Embed {
+        texts: Vec<String>,
+    },
+}

@@ -1,0 +1,53 @@
+//! The messages between the page and its worker, sent as JSON.
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Event, LoadError, ModelInfo, Priority, Request};
+
+/// Chosen by the sender, and never used twice.
+pub type RequestId = u32;
+
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Command {
+    /// Comes with two blobs: the chat model and the embedding model.
+    Load {
+        /// Forces Candle's stock code, as the benchmark's baseline.
+        #[serde(default)]
+        stock: bool,
+    },
+    Submit {
+        id: RequestId,
+        request: Request,
+        priority: Priority,
+    },
+    Cancel {
+        id: RequestId,
+    },
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Report {
+    Started(Build),
+    Loading { fraction: f32 },
+    Loaded(Result<ModelInfo, LoadError>),
+    Events { events: Vec<(RequestId, Event)>, memory_bytes: u64 },
+    Crashed(String),
+}
+
+/// Which build of the engine the worker chose for this browser.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Build {
+    pub threads: usize,
+    pub relaxed_simd: bool,
+    pub single_thread_reason: Option<SingleThreadReason>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum SingleThreadReason {
+    NotIsolated,
+    NoSharedMemory,
+    OneCore,
+}

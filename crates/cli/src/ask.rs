@@ -8,10 +8,10 @@ use futures::StreamExt;
 use serde_json::json;
 use twofold_core::conversation::{Conversation, Outcome};
 use twofold_core::pane::Pane;
-use twofold_core::profile;
 use twofold_core::retrieval::Embeddings;
 use twofold_core::settings::{BASE_PROMPT, Settings, TEMPERATURES};
 use twofold_core::turn::Scene;
+use twofold_core::{Id, profile};
 
 use crate::{inputs, models};
 
@@ -48,7 +48,7 @@ impl Ask {
         let profile = self.profile.as_deref().map_or_else(|| Ok(profile::example()), inputs::profile)?;
         let (engine, info) = models::load(model, self.panes.iter().any(|pane| pane.has_profile()))?;
         let scene = Scene {
-            conversation: Conversation::new(profile.id.clone(), 0),
+            conversation: Conversation::new(Id::random(), profile.id.clone()),
             parent: None,
             panes: self.panes.iter().copied().collect(),
             character,

@@ -22,7 +22,6 @@ pub type Time = u64;
 pub struct Conversation {
     pub id: Id,
     pub profile: Id,
-    pub started: Time,
     /// Every turn follows its parent. Editing or repeating a turn adds a sibling.
     pub turns: Vec<Turn>,
     /// The last turn of the branch that is showing.
@@ -122,8 +121,8 @@ impl Reply {
 }
 
 impl Conversation {
-    pub fn new(profile: Id, started: Time) -> Self {
-        Self { id: Id::random(), profile, started, turns: Vec::new(), head: None, openings: BTreeMap::new() }
+    pub fn new(id: Id, profile: Id) -> Self {
+        Self { id, profile, turns: Vec::new(), head: None, openings: BTreeMap::new() }
     }
 
     pub fn turn(&self, id: &Id) -> Option<&Turn> {
@@ -162,7 +161,7 @@ impl Conversation {
     }
 
     pub fn last_active(&self) -> Time {
-        self.turns.last().map_or(self.started, |turn| turn.sent)
+        self.turns.last().map_or(0, |turn| turn.sent)
     }
 }
 

@@ -18,6 +18,7 @@ pub mod record;
 pub mod retrieval;
 pub mod settings;
 pub mod text_file;
+pub mod transcript;
 pub mod turn;
 mod window;
 

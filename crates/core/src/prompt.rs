@@ -177,8 +177,14 @@ impl Prompt {
         ends.into_iter().filter_map(stretch).collect()
     }
 
-    /// Without a model to lay it out: the parts of each message, under its role.
-    pub fn parts(&self) -> impl Iterator<Item = (Role, &[(Source, String)])> {
-        self.0.iter().map(|entry| (entry.role, entry.parts.as_slice()))
+    /// The nearest thing to [`Prompt::stretches`] without a model: no template, and no token counts.
+    pub fn outline(&self) -> Vec<Stretch> {
+        let mut parts = Vec::new();
+        for entry in &self.0 {
+            parts
+                .push((Source::Template, format!("{}{:?}:\n", if parts.is_empty() { "" } else { "\n\n" }, entry.role)));
+            parts.extend(entry.parts.iter().cloned());
+        }
+        parts.into_iter().map(|(source, text)| Stretch { source, text, tokens: 0 }).collect()
     }
 }

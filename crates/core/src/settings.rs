@@ -10,6 +10,7 @@ use crate::pane::Pane;
 use crate::record::Stored;
 use crate::{Id, character};
 
+pub const SEEDS: RangeInclusive<u64> = 0..=u32::MAX as u64;
 pub const TEMPERATURES: RangeInclusive<f32> = 0.0..=2.0;
 pub const LENGTHS: RangeInclusive<usize> = 1..=1024;
 pub const CONTEXTS: RangeInclusive<usize> = 128..=8192;
@@ -75,6 +76,8 @@ pub struct Preferences {
     pub panes: BTreeSet<Pane>,
     pub character: Id,
     pub profile: Option<Id>,
+    /// The conversation that is showing. It is not stored until it has a turn.
+    pub conversation: Id,
     /// The model to load on the next visit.
     pub model: Option<Id>,
 }
@@ -88,6 +91,7 @@ impl Default for Preferences {
             panes: [Pane::Role, Pane::Profile].into(),
             character: character::BUILT_IN[0].id.clone(),
             profile: None,
+            conversation: Id::random(),
             model: None,
         }
     }

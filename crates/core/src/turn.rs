@@ -211,7 +211,7 @@ impl Reply {
                 self.usage = *usage;
                 self.outcome = if *ending == Ending::Length { Outcome::Length } else { Outcome::Complete };
             }
-            Event::Cancelled => self.outcome = Outcome::Stopped,
+            Event::Cancelled if self.outcome == Outcome::Unfinished => self.outcome = Outcome::Stopped,
             Event::Failed(error) => self.outcome = Outcome::Failed(error.to_string()),
             _ => {}
         }

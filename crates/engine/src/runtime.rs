@@ -157,7 +157,7 @@ impl Runtime {
                 }
                 Some(Err(error)) => break Event::Failed(error),
                 None if vectors.len() == texts.len() => break Event::Embedded(std::mem::take(vectors)),
-                None => return,
+                None => return self.outbox.push((*id, Event::Reading { read: vectors.len(), total: texts.len() })),
             }
         };
         self.outbox.push((*id, event));

@@ -33,6 +33,11 @@ pub enum LoadError {
 }
 
 impl LoadError {
+    /// Whether the file itself is bad, so that keeping it is no use.
+    pub fn is_damage(&self) -> bool {
+        matches!(self, Self::WebPage | Self::NotGguf | Self::Truncated { .. } | Self::Corrupt(_))
+    }
+
     /// Recognises markup by the first bytes of what should have been a model.
     pub fn is_web_page(start: &[u8]) -> bool {
         let start = String::from_utf8_lossy(&start[..start.len().min(256)]).to_ascii_lowercase();

@@ -9,7 +9,7 @@ use crate::EngineError;
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Event {
-    /// Progress through the prompt, counting only tokens that were not cached.
+    /// Progress through the tokens of a prompt that were not cached, or through texts to embed.
     Reading {
         read: usize,
         total: usize,

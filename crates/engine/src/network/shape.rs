@@ -44,7 +44,9 @@ impl Shape {
             "qwen2" => Architecture::Qwen2,
             "qwen3" => Architecture::Qwen3,
             other => {
-                return Err(LoadError::Unsupported(format!("its architecture is “{other}”, not Llama, Qwen2 or Qwen3")));
+                return Err(LoadError::Unsupported(format!(
+                    "its architecture is “{other}”, not Llama, Qwen2 or Qwen3"
+                )));
             }
         };
         let key = |suffix: &str| format!("{name}.{suffix}");

@@ -1,0 +1,78 @@
+//! What a pane shows of a conversation, with notes on what its model has not seen.
+
+use crate::Id;
+use crate::character::Character;
+use crate::conversation::{Conversation, Reply, Speaker};
+use crate::pane::Pane;
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Line {
+    Exchange(Box<Exchange>),
+    /// `before` is the turn that follows it, if any.
+    Note {
+        before: Option<Id>,
+        text: String,
+    },
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Exchange {
+    pub turn: Id,
+    pub message: String,
+    pub reply: Reply,
+    /// Who replied, which may not be the character that is chosen now.
+    pub speaker: Option<Speaker>,
+}
+
+/// `character` is the one that is chosen now.
+pub fn transcript(conversation: &Conversation, pane: Pane, character: &Character) -> Vec<Line> {
+    let mut lines = Vec::new();
+    let (mut missed, mut dropped, mut previous) = (0, 0, None::<Option<&Id>>);
+    let note =
+        |lines: &mut Vec<Line>, before: Option<&Id>, text| lines.push(Line::Note { before: before.cloned(), text });
+    for turn in conversation.branch(conversation.head.as_ref()) {
+        let Some(reply) = turn.replies.get(&pane) else {
+            missed += 1;
+            continue;
+        };
+        let speaker = conversation.speaker(reply);
+        let voice = speaker.map(|speaker| (&speaker.character, speaker.name.as_str()));
+        for text in gaps(std::mem::take(&mut missed), previous, voice) {
+            note(&mut lines, Some(&turn.id), text);
+        }
+        if reply.dropped > std::mem::replace(&mut dropped, reply.dropped) {
+            let turns = if dropped == 1 { "turn was".into() } else { format!("{dropped} turns were") };
+            note(
+                &mut lines,
+                Some(&turn.id),
+                format!("The context was full, so the oldest {turns} dropped from the prompt. The persona stays."),
+            );
+        }
+        previous = Some(voice.map(|(id, _)| id));
+        let exchange = Exchange {
+            turn: turn.id.clone(),
+            message: turn.text.clone(),
+            reply: reply.clone(),
+            speaker: speaker.cloned(),
+        };
+        lines.push(Line::Exchange(Box::new(exchange)));
+    }
+    for text in gaps(missed, previous, pane.has_character().then_some((&character.id, &character.name))) {
+        note(&mut lines, None, text);
+    }
+    lines
+}
+
+/// `previous` is the character of the pane's last reply, if it has replied. `next` speaks next.
+fn gaps(missed: usize, previous: Option<Option<&Id>>, next: Option<(&Id, &str)>) -> impl Iterator<Item = String> {
+    let hidden = match (missed, previous) {
+        (0, _) => None,
+        (_, None) => Some("This pane was shown in mid-conversation, so it starts empty.".into()),
+        (1, _) => Some("This pane was hidden for one message, and has not seen it.".into()),
+        _ => Some(format!("This pane was hidden for {missed} messages, and has not seen them.")),
+    };
+    let switch = next.filter(|&(id, _)| previous.is_some_and(|previous| previous != Some(id)));
+    hidden.into_iter().chain(
+        switch.map(|(_, name)| format!("{name} speaks from here on, and does not see what other characters said.")),
+    )
+}

@@ -1,0 +1,53 @@
+//! A static file server on loopback.
+
+use std::net::Ipv4Addr;
+use std::path::Path;
+
+use anyhow::{Context, Result};
+use axum::Router;
+use axum::http::{HeaderName, HeaderValue};
+use tokio::net::TcpListener;
+use tokio::task::JoinHandle;
+use tower_http::services::ServeDir;
+use tower_http::set_header::SetResponseHeaderLayer;
+
+/// Serves `folder` as any plain static host would.
+pub fn files(folder: &Path) -> Router {
+    Router::new().fallback_service(ServeDir::new(folder))
+}
+
+/// Adds the headers that allow threads. The policy is for workers, which do not inherit the page's.
+pub fn isolated(router: Router) -> Router {
+    let headers = [
+        ("cross-origin-opener-policy", "same-origin"),
+        ("cross-origin-embedder-policy", "require-corp"),
+        ("content-security-policy", "default-src 'self'; script-src 'self' 'wasm-unsafe-eval'"),
+        ("cache-control", "no-cache"),
+    ];
+    headers.into_iter().fold(router, |router, (name, value)| {
+        router.layer(SetResponseHeaderLayer::overriding(HeaderName::from_static(name), HeaderValue::from_static(value)))
+    })
+}
+
+/// Stops when dropped.
+pub struct Server {
+    pub url: String,
+    task: JoinHandle<std::io::Result<()>>,
+}
+
+impl Server {
+    /// Port 0 means any free port.
+    pub async fn start(router: Router, port: u16) -> Result<Self> {
+        let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, port))
+            .await
+            .with_context(|| format!("cannot listen on port {port}"))?;
+        let url = format!("http://{}/", listener.local_addr()?);
+        Ok(Self { url, task: tokio::spawn(axum::serve(listener, router).into_future()) })
+    }
+}
+
+impl Drop for Server {
+    fn drop(&mut self) {
+        self.task.abort();
+    }
+}

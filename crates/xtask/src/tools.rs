@@ -1,0 +1,77 @@
+//! Gets the programs that the tasks need, where the system lets it.
+
+use std::path::PathBuf;
+
+use anyhow::{Context, Result, bail};
+
+use crate::browser;
+use crate::shell::{announce, command, run};
+
+/// Programs from conda-forge, in a folder of their own in the user's cache.
+pub struct Environment {
+    pub name: &'static str,
+    pub packages: &'static [&'static str],
+}
+
+const NODE: Environment = Environment { name: "node-22", packages: &["nodejs=22"] };
+const LLAMA_CPP: Environment = Environment { name: "llama-cpp", packages: &["llama.cpp=*=cpu*"] };
+
+impl Environment {
+    fn folder(&self) -> Result<PathBuf> {
+        Ok(dirs::cache_dir().context("this system has no cache folder")?.join("twofold").join(self.name))
+    }
+
+    /// The folder of its programs, if an installation ran to its end.
+    pub fn installed(&self) -> Option<PathBuf> {
+        self.folder().ok().filter(|folder| folder.join(".complete").exists()).map(|folder| folder.join("bin"))
+    }
+
+    pub fn install(&self) -> Result<PathBuf> {
+        let folder = self.folder()?;
+        if self.installed().is_none() {
+            which::which("micromamba").context("micromamba is not installed")?;
+            announce(&format!("Installing {} from conda-forge", self.packages.join(", ")));
+            if folder.exists() {
+                std::fs::remove_dir_all(&folder)?;
+            }
+            run(command("micromamba")
+                .args(["create", "--yes", "--quiet", "--override-channels", "-c", "conda-forge", "-p"])
+                .arg(&folder)
+                .args(self.packages))?;
+            std::fs::write(folder.join(".complete"), "")?;
+        }
+        Ok(folder.join("bin"))
+    }
+}
+
+/// The folder that holds `npm` and `node`, which lint the JavaScript.
+pub fn node() -> Result<PathBuf> {
+    match which::which("npm") {
+        Ok(npm) => Ok(npm.parent().context("npm is in no folder")?.into()),
+        Err(_) => NODE.install().context("the JavaScript lints need Node.js 20 or later: install it from nodejs.org"),
+    }
+}
+
+/// A folder to add to the path, if llama.cpp is not on it. Its tests are skipped where it cannot be had.
+pub fn llama_cpp() -> Result<Option<PathBuf>> {
+    if which::which("llama-quantize").is_ok() || which::which("micromamba").is_err() {
+        return Ok(None);
+    }
+    LLAMA_CPP.install().map(Some)
+}
+
+pub fn chromium() -> Result<()> {
+    if browser::programs().is_err() && which::which("apt-get").is_ok() {
+        announce("Installing Chromium and its driver");
+        let apt = |arguments: &[&str]| {
+            // Without a password to ask for, sudo either works or fails at once.
+            let mut apt = if browser::is_root() { command("env") } else { command("sudo") };
+            apt.args((!browser::is_root()).then_some("--non-interactive"));
+            run(apt.args(["DEBIAN_FRONTEND=noninteractive", "apt-get", "--quiet", "--yes"]).args(arguments))
+        };
+        if let Err(error) = apt(&["update"]).and_then(|()| apt(&["install", "chromium", "chromium-driver"])) {
+            bail!("{error}\nInstall them with: sudo apt-get install chromium chromium-driver");
+        }
+    }
+    browser::programs().map(drop)
+}

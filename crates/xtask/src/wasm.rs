@@ -1,0 +1,121 @@
+//! Builds the page and the four builds of the worker, each with its JavaScript glue.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use anyhow::Result;
+use wasm_bindgen_cli_support::Bindgen;
+
+use crate::shell::{announce, root, run, target};
+use crate::site::fingerprint;
+use crate::toolchain::{TARGET, Toolchain};
+
+const SIMD_FLAGS: &str = "-Ctarget-feature=+simd128";
+/// Atomics no longer imply a shared memory, and wasm-bindgen needs these exports to set up a thread.
+const THREAD_FLAGS: &str = "-Ctarget-feature=+simd128,+atomics,+bulk-memory \
+    -Clink-arg=--shared-memory -Clink-arg=--import-memory -Clink-arg=--max-memory=4294967296 \
+    -Clink-arg=--export=__wasm_init_tls -Clink-arg=--export=__tls_size -Clink-arg=--export=__tls_align \
+    -Clink-arg=--export=__tls_base -Clink-arg=--export=__heap_base";
+
+#[derive(Clone, Copy)]
+pub enum Module {
+    Page,
+    /// Relaxed SIMD is a feature of the engine crate alone, so Candle is built only twice.
+    Worker {
+        relaxed: bool,
+        threads: bool,
+    },
+}
+
+impl Module {
+    pub const ALL: [Self; 5] = [
+        Self::Page,
+        Self::Worker { relaxed: false, threads: false },
+        Self::Worker { relaxed: true, threads: false },
+        Self::Worker { relaxed: false, threads: true },
+        Self::Worker { relaxed: true, threads: true },
+    ];
+
+    /// Its folder in the site, as `start.js` and `worker.js` expect.
+    pub fn name(self) -> String {
+        match self {
+            Self::Page => "page".into(),
+            Self::Worker { relaxed, threads } => {
+                format!("{}{}", if relaxed { "relaxed" } else { "simd" }, if threads { "-threads" } else { "" })
+            }
+        }
+    }
+
+    fn has_threads(self) -> bool {
+        matches!(self, Self::Worker { threads: true, .. })
+    }
+
+    fn target_folder(self) -> PathBuf {
+        target().join(if self.has_threads() { "wasm-threads" } else { "wasm" })
+    }
+
+    /// Cargo's `subcommand`, set up for this module.
+    pub fn cargo(self, toolchain: &Toolchain, subcommand: &str) -> Result<Command> {
+        let mut cargo = toolchain.cargo()?;
+        cargo.args([subcommand, "--locked", "--target", TARGET, "--target-dir"]).arg(self.target_folder());
+        cargo
+            .env_remove("CARGO_ENCODED_RUSTFLAGS")
+            .env("RUSTFLAGS", if self.has_threads() { THREAD_FLAGS } else { SIMD_FLAGS });
+        match self {
+            Self::Page => cargo.args(["--package", "twofold"]),
+            Self::Worker { relaxed, .. } => {
+                cargo.args(["--package", "twofold-worker"]).args(relaxed.then_some("--features=relaxed-simd"))
+            }
+        };
+        if self.has_threads() {
+            cargo.env("RUSTC_BOOTSTRAP", "1").arg("-Zbuild-std=panic_abort,std");
+        }
+        Ok(cargo)
+    }
+
+    /// Returns the folder with the module and its glue.
+    pub fn build(self, toolchain: &Toolchain) -> Result<PathBuf> {
+        let (profile, artifact, output_name, sources): (_, _, _, &[&str]) = match self {
+            Self::Page => (
+                "page",
+                "twofold.wasm",
+                "page",
+                &["src", "crates/core/src", "crates/core/Cargo.toml", "public/data", "models/catalogue.json"],
+            ),
+            Self::Worker { .. } => (
+                "worker",
+                "twofold_worker.wasm",
+                "engine",
+                &["crates/engine/src", "crates/engine/Cargo.toml", "crates/worker/src", "crates/worker/Cargo.toml"],
+            ),
+        };
+        // Builds that differ only in a feature share an output file, so Cargo would link them every time.
+        let shared = ["Cargo.toml", "Cargo.lock", "crates/interface", file!()];
+        let state = fingerprint(sources.iter().chain(&shared).map(|source| root().join(source)))?;
+        let output = target().join("modules").join(self.name());
+        let stamp = output.with_extension("stamp");
+        if !output.exists() || fs::read_to_string(&stamp).ok().as_ref() != Some(&state) {
+            announce(&format!("Building {} for the browser", self.name()));
+            run(self.cargo(toolchain, "build")?.args(["--profile", profile]))?;
+            bind(&self.target_folder().join(TARGET).join(profile).join(artifact), output_name, &output)?;
+            fs::write(stamp, state)?;
+        }
+        Ok(output)
+    }
+}
+
+fn bind(module: &Path, name: &str, output: &Path) -> Result<()> {
+    if output.exists() {
+        fs::remove_dir_all(output)?;
+    }
+    Bindgen::new()
+        .input_path(module)
+        .out_name(name)
+        .web(true)?
+        .typescript(false)
+        .omit_default_module_path(false)
+        .remove_name_section(true)
+        .remove_producers_section(true)
+        .generate(output)
+}

@@ -1,0 +1,34 @@
+// Starts the page, or says why this browser cannot.
+
+/** A module of one function: `i32x4.splat` of zero. */
+const SIMD_PROBE = Uint8Array.of(
+  ...[0, 97, 115, 109, 1, 0, 0, 0, 1, 5, 1, 96, 0, 1, 123, 3, 2, 1, 0],
+  ...[10, 8, 1, 6, 0, 65, 0, 253, 17, 11],
+);
+
+const notice = /** @type {HTMLElement} */ (document.getElementById("start"));
+
+/** @param {string} cause */
+function fail(cause) {
+  notice.textContent = cause;
+  notice.role = "alert";
+  document.body.prepend(notice);
+  document.body.dataset.model = "failed";
+}
+
+if (typeof WebAssembly !== "object" || !WebAssembly.validate(SIMD_PROBE)) {
+  fail("This browser has no WebAssembly SIMD, which Twofold needs. Use Chrome or Edge 91, Firefox 114, Safari 16.4, or a later version.");
+} else {
+  try {
+    /** @type {{default: () => Promise<unknown>, start: (worker: string) => Promise<void>}} */
+    const page = await import(new URL("page/page.js", import.meta.url).href);
+    await page.default();
+    addEventListener("error", ({ error }) => {
+      if (error instanceof WebAssembly.RuntimeError) fail("Twofold has crashed. Reload the page: your work is saved.");
+    });
+    await page.start(new URL("worker.js", import.meta.url).href);
+    notice.remove();
+  } catch (error) {
+    fail(`Twofold could not start (${error}). Check the connection, and reload the page.`);
+  }
+}

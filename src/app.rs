@@ -1,0 +1,95 @@
+//! The frame around every view.
+
+use leptos::ev;
+use leptos::prelude::*;
+
+use crate::characters::{CharacterEditor, Characters};
+use crate::compare::{Chat, Compare};
+use crate::device::Device;
+use crate::model::{Models, State};
+use crate::profile::ProfileView;
+use crate::route::Route;
+use crate::storage::{Contents, Database, Storage, StorageError};
+use crate::workspace::Workspace;
+
+#[component]
+pub fn App(opened: Result<(Database, Contents), StorageError>, worker_url: String) -> impl IntoView {
+    let (database, contents) =
+        opened.map_or_else(|error| (Err(error), Vec::new()), |(database, contents)| (Ok(database), contents));
+    let workspace = Workspace::new(Storage::new(database), &contents);
+    let models = Models::new(workspace, &contents, worker_url);
+    provide_context(workspace);
+    provide_context(models);
+    // Replies go on being written while another view shows.
+    provide_context(Chat::new(workspace, models));
+    open_dropped_models(models, workspace.storage);
+
+    let route = Route::follow();
+    let link = move |target: Route, text: &'static str| {
+        let href = target.href();
+        let is_current = move || {
+            route.with(|route| *route == target || matches!((route, &target), (Route::Character(_), Route::Characters)))
+        };
+        view! { <a href=href aria-current=move || is_current().then_some("page")>{text}</a> }
+    };
+    let model = move || match (models.state.get(), models.chosen.get()) {
+        (State::Ready { info, build }, Some(chosen)) => {
+            let engine = match build.threads {
+                _ if info.stock_reason.is_some() => "slower engine".into(),
+                1 => "1 thread".into(),
+                threads => format!("{threads} threads"),
+            };
+            format!("{} · on this device · {engine}", chosen.name)
+        }
+        (State::Loading, Some(chosen)) => format!("Loading {}…", chosen.name),
+        _ => "No model loaded".into(),
+    };
+    let problems = workspace.storage.problems;
+    let notice = move |problem: String| {
+        let text = problem.clone();
+        view! {
+            <div class="problem notice" role="alert">
+                <p>{text}</p>
+                <button on:click=move |_| problems.write().retain(|other| *other != problem)>"Dismiss"</button>
+            </div>
+        }
+    };
+    view! {
+        <header class="masthead">
+            <h1><a href=Route::Compare.href()>"Twofold"</a></h1>
+            <nav>
+                {link(Route::Compare, "Compare")} {link(Route::Characters, "Characters")}
+                {link(Route::Profile, "Profile")} {link(Route::Device, "Device")}
+            </nav>
+            <a class="model" href=Route::Device.href()>{model}</a>
+        </header>
+        <For each=move || problems.get() key=String::clone children=notice />
+        {move || match route.get() {
+            Route::Compare => view! { <Compare /> }.into_any(),
+            Route::Characters => view! { <Characters /> }.into_any(),
+            Route::Character(id) => view! { <CharacterEditor id /> }.into_any(),
+            Route::Profile => view! { <ProfileView /> }.into_any(),
+            Route::Device => view! { <Device /> }.into_any(),
+        }}
+    }
+}
+
+/// A file dropped anywhere would otherwise replace the page.
+fn open_dropped_models(models: Models, storage: Storage) {
+    window_event_listener(ev::dragover, |event| {
+        if event.data_transfer().is_some_and(|data| data.types().includes(&"Files".into(), 0)) {
+            event.prevent_default();
+        }
+    });
+    window_event_listener(ev::drop, move |event| {
+        let Some(file) = event.data_transfer().and_then(|data| data.files()?.get(0)) else { return };
+        event.prevent_default();
+        // A stray picture should not unload the model that is running.
+        if file.name().to_lowercase().ends_with(".gguf") {
+            models.open_file(file);
+            Route::Device.open();
+        } else {
+            storage.report(format!("{} was not opened: only a .gguf model can be dropped here.", file.name()));
+        }
+    });
+}

@@ -1,0 +1,68 @@
+//! The message box, and what stands around it.
+
+use leptos::html;
+use leptos::prelude::*;
+use web_sys::KeyboardEvent;
+
+use super::Chat;
+use crate::widgets::Problem;
+
+/// Each shows a contrast with the default character and the example profile.
+const SUGGESTIONS: [(&str, &str); 5] = [
+    ("dinner", "What should I cook tonight?"),
+    ("a book", "Recommend a book."),
+    ("a walk", "Where can I go for a walk near home?"),
+    ("my pet", "What should I buy for my pet?"),
+    ("rain", "Explain how rain forms."),
+];
+/// Safari ends a composition before the Enter that confirms it arrives, but gives that Enter this code.
+const COMPOSITION_KEY_CODE: u32 = 229;
+
+#[component]
+pub fn Composer() -> impl IntoView {
+    let chat = Chat::get();
+    let is_busy = Memo::new(move |_| chat.run.read().is_some() || chat.is_queued.get());
+    let field = NodeRef::<html::Textarea>::new();
+    let focus = move || _ = field.get_untracked().map(|field| field.focus());
+    Effect::new(move || _ = chat.editing.read().is_some().then(focus));
+
+    let suggest = move |(label, message): (&'static str, &'static str)| {
+        let click = move |_| {
+            // What someone has typed is not sent, or lost, by a slip.
+            let is_free = chat
+                .draft
+                .with_untracked(|draft| draft.trim().is_empty() || SUGGESTIONS.iter().any(|(_, text)| text == draft));
+            chat.draft.update(|draft| *draft = if is_free { message.into() } else { format!("{draft} {message}") });
+            if is_free { chat.send() } else { focus() }
+        };
+        view! { <button class="chip" title=message disabled=is_busy on:click=click>{label}</button> }
+    };
+    let press = move |event: KeyboardEvent| match event.key().as_str() {
+        _ if event.is_composing() || event.key_code() == COMPOSITION_KEY_CODE => {}
+        "Enter" if !event.shift_key() => {
+            event.prevent_default();
+            chat.send();
+        }
+        "Escape" if is_busy.get_untracked() => chat.stop(),
+        "Escape" => chat.end_editing(),
+        _ => {}
+    };
+    view! {
+        <footer class="composer">
+            <Problem text=chat.refusal />
+            {move || match (chat.is_queued.get(), chat.editing.read().is_some()) {
+                (true, _) => view! { <p class="suggestions" role="status">"This will go as soon as the model is ready."</p> }.into_any(),
+                (_, true) => view! {
+                    <p class="suggestions">"Editing your last message."<button class="chip" on:click=move |_| chat.end_editing()>"Cancel"</button></p>
+                }.into_any(),
+                _ => view! { <p class="suggestions">"Try:"{SUGGESTIONS.map(suggest)}</p> }.into_any(),
+            }}
+            <div class="message">
+                <textarea node_ref=field aria-label="Message" placeholder="Message" rows="1" dir="auto" bind:value=chat.draft on:keydown=press />
+                <button class="primary" disabled=is_busy on:click=move |_| chat.send()>"Send"</button>
+                <button disabled=move || !is_busy.get() on:click=move |_| chat.stop()>"Stop"</button>
+            </div>
+            <p class="caveat">"Replies come from a small model. They are unfiltered and may be wrong."</p>
+        </footer>
+    }
+}

@@ -1,0 +1,66 @@
+//! The Compare view: one message, answered in up to four panes.
+
+mod chat;
+mod composer;
+mod history;
+mod markdown;
+mod pane;
+mod prompt;
+mod reply;
+mod settings;
+mod welcome;
+
+use leptos::prelude::*;
+use twofold_core::Id;
+use twofold_core::pane::Pane;
+
+pub use chat::Chat;
+
+use crate::workspace::Workspace;
+use composer::Composer;
+use history::History;
+use pane::PaneView;
+use settings::SettingsPanel;
+use welcome::Welcome;
+
+#[component]
+pub fn Compare() -> impl IntoView {
+    let (workspace, chat) = (Workspace::get(), Chat::get());
+    let panes = Memo::new(move |_| workspace.preferences.with(|preferences| preferences.panes.clone()));
+    let toggle = move |pane: Pane| {
+        let change = move |event| {
+            let is_shown = event_target_checked(&event);
+            workspace.prefer(move |preferences| {
+                _ = if is_shown { preferences.panes.insert(pane) } else { preferences.panes.remove(&pane) }
+            });
+        };
+        view! {
+            <label class=format!("toggle {}", pane.id())>
+                <input type="checkbox" data-show=pane.id() prop:checked=move || panes.read().contains(&pane) on:change=change />
+                {pane.title()}
+            </label>
+        }
+    };
+    let shows_settings = RwSignal::new(false);
+    view! {
+        <main class="compare">
+            <Welcome />
+            <div class="toolbar">
+                <div class="toggles" role="group" aria-label="Panes">{Pane::ALL.map(toggle)}</div>
+                <div class="actions">
+                    <span class="muted">"Seed "{move || workspace.preferences.read().settings.seed}</span>
+                    <History />
+                    <button on:click=move |_| workspace.show_conversation(Id::random())>"New conversation"</button>
+                    <button aria-expanded=move || shows_settings.get().to_string() on:click=move |_| shows_settings.update(|shows| *shows = !*shows)>"Settings"</button>
+                </div>
+            </div>
+            <Show when=move || shows_settings.get()><SettingsPanel /></Show>
+            <div class="panes" data-count=move || panes.read().len()>
+                <For each=move || panes.get() key=|pane| *pane let:pane><PaneView pane /></For>
+                <Show when=move || panes.read().is_empty()><p class="empty">"Tick a pane above to see its replies."</p></Show>
+            </div>
+            <Composer />
+            <p class="unseen" role="status">{chat.announcement}</p>
+        </main>
+    }
+}

@@ -1,0 +1,88 @@
+//! The exact prompt of a reply, coloured by where each part came from.
+
+use std::collections::BTreeMap;
+
+use leptos::prelude::*;
+use twofold_core::Id;
+use twofold_core::conversation::Reply;
+use twofold_core::pane::Pane;
+use twofold_core::prompt::{Prompt, Source, Stretch};
+use twofold_interface::Engine;
+
+use crate::model::Models;
+use crate::widgets::{CopyButton, Dialog};
+use crate::workspace::Workspace;
+
+/// Its class, and its name.
+fn look(source: Source) -> (&'static str, &'static str) {
+    match source {
+        Source::BasePrompt => ("from-base", "Base prompt"),
+        Source::Character => ("from-character", "Character"),
+        Source::Profile => ("from-profile", "Profile"),
+        Source::History => ("from-history", "History"),
+        Source::Message => ("from-message", "Your words"),
+        Source::Template => ("from-template", "Chat template"),
+    }
+}
+
+#[component]
+pub fn PromptDialog(pane: Pane, turn: Id, reply: Memo<Reply>, #[prop(into)] on_close: Callback<()>) -> impl IntoView {
+    let (workspace, models) = (Workspace::get(), Models::get());
+    let prompt = Memo::new(move |_| {
+        let conversation = workspace.conversation.read();
+        Prompt::rebuild(&conversation, conversation.turn(&turn)?, pane, &workspace.profile.read())
+    });
+    let model = StoredValue::new(reply.read_untracked().model.clone());
+    // Only the model that wrote the reply has its template and its tokenizer.
+    let stretches = LocalResource::new(move || {
+        let client = models
+            .client
+            .get()
+            .filter(|_| models.chosen.get().is_some_and(|chosen| chosen.name == *model.read_value()));
+        let prompt = prompt.get();
+        async move {
+            let prompt = prompt?;
+            Some(prompt.stretches(&client?.lay_out(prompt.messages()).await.ok()?))
+        }
+    });
+    let body = move || {
+        let (stretches, is_exact) =
+            stretches.get()?.map_or_else(|| Some((prompt.get()?.outline(), false)), |exact| Some((exact, true)))?;
+        let mut tokens = BTreeMap::new();
+        stretches.iter().for_each(|stretch| *tokens.entry(stretch.source).or_insert(0) += stretch.tokens);
+        let key = |(source, tokens): (Source, usize)| view! { <li class=look(source).0>{look(source).1}{is_exact.then(|| format!(": {tokens}"))}</li> };
+        let mark =
+            |Stretch { source, text, .. }| view! { <span class=look(source).0 title=look(source).1>{text}</span> };
+        Some(view! {
+            <ul class="legend" aria-label="Tokens by source">{tokens.into_iter().map(key).collect_view()}</ul>
+            <pre class="prompt" tabindex="0">{stretches.into_iter().map(mark).collect_view()}</pre>
+            {(!is_exact).then(|| view! { <p class="muted">"Load "{model.get_value()}" to see its chat template and the token counts."</p> })}
+        })
+    };
+    let has_changed = move || prompt.read().as_ref().is_none_or(|prompt| prompt.hash() != reply.read().prompt);
+    let figures = move || {
+        let reply = reply.read();
+        let Reply { usage, timing, settings, model, .. } = &*reply;
+        let speed = reply.speed().map(|speed| format!(" at {speed:.1} tokens/s")).unwrap_or_default();
+        format!(
+            "{} tokens in the prompt, of which {} were cached. First word after {:.2} s, then {} tokens{speed}. {model}, seed {}, temperature {}.",
+            usage.prompt,
+            usage.cached,
+            timing.waiting as f64 / 1000.0,
+            usage.written,
+            settings.seed,
+            settings.temperature
+        )
+    };
+    let json = Signal::derive(move || {
+        serde_json::to_string_pretty(&prompt.get().map(|prompt| prompt.messages())).unwrap_or_default()
+    });
+    view! {
+        <Dialog title=format!("What the model read in {}", pane.title()) on_close>
+            <Show when=has_changed><p class="problem">"The profile has changed since this reply. What was removed is missing from this prompt."</p></Show>
+            {body}
+            <p class="muted">{figures}</p>
+            <p class="actions"><CopyButton label="Copy as messages JSON" text=json /></p>
+        </Dialog>
+    }
+}

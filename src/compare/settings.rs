@@ -1,0 +1,80 @@
+//! The settings that all panes share.
+
+use std::fmt::Display;
+use std::ops::RangeInclusive;
+use std::str::FromStr;
+
+use leptos::prelude::*;
+use twofold_core::settings::{BASE_PROMPT, CONTEXTS, LENGTHS, SEEDS, Settings, TEMPERATURES};
+
+use crate::widgets::Problem;
+use crate::workspace::Workspace;
+
+#[component]
+pub fn SettingsPanel() -> impl IntoView {
+    let workspace = Workspace::get();
+    let reset = move |_| {
+        workspace.prefer(|preferences| {
+            (preferences.settings, preferences.base_prompt) = (Settings::default(), BASE_PROMPT.into())
+        })
+    };
+    view! {
+        <section class="settings card" aria-label="Settings">
+            {number("Seed", "The same seed repeats a reply.", SEEDS, "1", |settings| &mut settings.seed)}
+            {number("Temperature", "0 always takes the likeliest word.", TEMPERATURES, "0.1", |settings| &mut settings.temperature)}
+            {number("Length", "The most tokens in a reply.", LENGTHS, "1", |settings| &mut settings.length)}
+            {number("Context", "Tokens in all, reply included.", CONTEXTS, "1", |settings| &mut settings.context)}
+            <div class="wide"><BasePrompt /></div>
+            <button on:click=reset>"Reset"</button>
+        </section>
+    }
+}
+
+#[component]
+fn BasePrompt() -> impl IntoView {
+    let workspace = Workspace::get();
+    let change = move |event| {
+        let text = event_target_value(&event);
+        workspace.prefer(move |preferences| preferences.base_prompt = text.clone());
+    };
+    view! {
+        <label class="field">
+            <span>"Base prompt"</span>
+            <textarea rows="2" maxlength=twofold_core::character::MOST_BYTES prop:value=move || workspace.preferences.read().base_prompt.clone() on:input=change />
+            <small>"Plain and Personalized both start from this."</small>
+        </label>
+    }
+}
+
+fn number<T>(
+    label: &'static str,
+    hint: &'static str,
+    range: RangeInclusive<T>,
+    step: &'static str,
+    field: fn(&mut Settings) -> &mut T,
+) -> impl IntoView
+where
+    T: Copy + Display + FromStr + PartialOrd + Send + Sync + 'static,
+{
+    let (workspace, problem) = (Workspace::get(), RwSignal::new(None));
+    let (least, most) = (range.start().to_string(), range.end().to_string());
+    let complaint = format!("{label} must be a number from {least} to {most}.");
+    let value = Memo::new(move |_| field(&mut workspace.preferences.read().settings.clone()).to_string());
+    let change = move |event| {
+        let value = event_target_value(&event).parse().ok().filter(|value| range.contains(value));
+        problem.set(value.is_none().then(|| complaint.clone()));
+        if let Some(value) = value {
+            workspace.prefer(move |preferences| *field(&mut preferences.settings) = value);
+        }
+    };
+    view! {
+        <div>
+            <label class="field">
+                <span>{label}</span>
+                <input type="number" min=least max=most step=step prop:value=value on:change=change />
+                <small>{hint}</small>
+            </label>
+            <Problem text=problem />
+        </div>
+    }
+}

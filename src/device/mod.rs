@@ -1,0 +1,76 @@
+//! What runs and what is stored on this device: the models, the engine, and the way to erase it all.
+
+mod engine;
+
+use leptos::prelude::*;
+use twofold_core::Id;
+use twofold_core::catalogue::CATALOGUE;
+
+use crate::browser::megabytes;
+use crate::model::{ModelStatus, Models, State};
+use crate::widgets::{Confirm, FilePicker};
+use crate::workspace::Workspace;
+use engine::EngineReport;
+
+#[component]
+pub fn Device() -> impl IntoView {
+    let (workspace, models) = (Workspace::get(), Models::get());
+    let listed = move || {
+        let catalogue =
+            CATALOGUE.chat.iter().map(|model| (Id::from(model.id.as_str()), model.name.clone(), model.bytes));
+        let files = models.shelf.models.items.get().into_iter().filter(|saved| saved.manifest.is_none());
+        catalogue.chain(files.map(|saved| (saved.id, saved.name, saved.bytes))).collect::<Vec<_>>()
+    };
+    view! {
+        <main class="view narrow">
+            <header><div><h2>"This device"</h2><p class="muted">"The model runs here, and all that you write stays here."</p></div></header>
+            <section class="card form">
+                <h3>"Models"</h3>
+                <ModelStatus />
+                <ul class="rows"><For each=listed key=|(id, ..)| id.clone() children=|(id, name, bytes)| view! { <ModelRow id name bytes /> } /></ul>
+                <p class="actions">
+                    <FilePicker label="Open a GGUF file…" accept=".gguf" on_pick=UnsyncCallback::new(move |file| models.open_file(file)) />
+                    <span class="muted">"or drop one on this page."</span>
+                </p>
+                <p class="muted">"Llama models in Q8_0 or Q4_0 run at full speed. Other tensor types, Qwen2 and Qwen3 run too, several times slower."</p>
+            </section>
+            <EngineReport />
+            <section class="card form">
+                <h3>"Your data"</h3>
+                <p class="muted">"Characters, profiles, conversations, settings and models are stored in this browser, and nowhere else."</p>
+                <div class="actions">
+                    <Confirm class="danger" label="Erase everything" answer="Erase it all"
+                        question="All your characters, profiles, conversations, settings and models will be gone for good."
+                        on_confirm=move || workspace.storage.erase_everything() />
+                </div>
+            </section>
+        </main>
+    }
+}
+
+#[component]
+fn ModelRow(id: Id, name: String, bytes: u64) -> impl IntoView {
+    let (models, id) = (Models::get(), StoredValue::new(id));
+    let saved = Memo::new(move |_| models.shelf.models.get(&id.read_value()).map(|saved| saved.is_complete));
+    let is_in_use = Memo::new(move |_| {
+        models.is_chosen(&id.read_value()) && matches!(*models.state.read(), State::Loading | State::Ready { .. })
+    });
+    let status = move || match saved.get() {
+        _ if is_in_use.get() => "in use",
+        Some(true) => "stored in this browser",
+        Some(false) => "partly downloaded",
+        None => "not downloaded",
+    };
+    let question = format!("{name} will be removed from this browser. Your conversations stay.");
+    view! {
+        <li data-listed=id.read_value().to_string()>
+            <span class="grow"><strong>{name}</strong><br /><span class="muted">{megabytes(bytes)}" · "{status}</span></span>
+            <Show when=move || is_in_use.get() fallback=move || view! { <button data-load=id.read_value().to_string() on:click=move |_| models.load(id.get_value())>"Load"</button> }>
+                <button on:click=move |_| models.unload()>"Unload"</button>
+            </Show>
+            <Show when=move || saved.get().is_some()>
+                <Confirm class="danger" label="Delete" question=question.clone() answer="Delete the model" on_confirm=move || models.delete(id.get_value()) />
+            </Show>
+        </li>
+    }
+}

@@ -1,0 +1,152 @@
+//! The page's end of the worker.
+
+use std::cell::{Cell, RefCell};
+use std::collections::HashMap;
+use std::rc::{Rc, Weak};
+
+use futures::StreamExt;
+use futures::channel::mpsc::{UnboundedReceiver, UnboundedSender, unbounded};
+use gloo::events::EventListener;
+use gloo::timers::callback::Interval;
+use twofold_interface::wire::{Command, Report, RequestId};
+use twofold_interface::{Engine, EngineError, Event, Events, Priority, Request};
+use wasm_bindgen::{JsCast, JsValue};
+use web_sys::{Blob, ErrorEvent, MessageEvent, Worker, WorkerOptions, WorkerType};
+
+/// A busy worker reports several times a second. One that the browser has killed says nothing at all.
+const MOST_SILENT_SECONDS: u32 = 30;
+
+struct Inner {
+    worker: Worker,
+    inboxes: RefCell<HashMap<RequestId, UnboundedSender<Event>>>,
+    next_id: Cell<RequestId>,
+    reports: UnboundedSender<Report>,
+    silent_seconds: Cell<u32>,
+    /// Why the worker is gone, once it is.
+    ended: RefCell<Option<EngineError>>,
+    _listeners: ([EventListener; 2], Interval),
+}
+
+#[derive(Clone)]
+pub struct Client(Rc<Inner>);
+
+impl Client {
+    /// The receiver gets every report. Events reach their requests, and are taken out of it.
+    pub fn start(url: &str) -> Result<(Self, UnboundedReceiver<Report>), JsValue> {
+        let options = WorkerOptions::new();
+        options.set_type(WorkerType::Module);
+        let worker = Worker::new_with_options(url, &options)?;
+        let (reports, receiver) = unbounded();
+        let inner = Rc::new_cyclic(|inner: &Weak<Inner>| {
+            let listen = |name, report: fn(&web_sys::Event) -> Report| {
+                let inner = inner.clone();
+                EventListener::new(&worker, name, move |event| {
+                    inner.upgrade().iter().for_each(|inner| inner.receive(report(event)))
+                })
+            };
+            let on_message = listen("message", |event| {
+                let json = event.unchecked_ref::<MessageEvent>().data().as_string().unwrap_or_default();
+                serde_json::from_str(&json)
+                    .unwrap_or_else(|error| Report::Crashed(format!("it sent a garbled message ({error})")))
+            });
+            let on_error = listen("error", |event| {
+                Report::Crashed(event.dyn_ref().map_or("its script could not be fetched".into(), ErrorEvent::message))
+            });
+            let watched = inner.clone();
+            let watchdog =
+                Interval::new(1000, move || watched.upgrade().iter().for_each(|inner| inner.count_silence()));
+            Inner {
+                worker: worker.clone(),
+                inboxes: RefCell::default(),
+                next_id: Cell::new(0),
+                reports,
+                silent_seconds: Cell::new(0),
+                ended: RefCell::new(None),
+                _listeners: ([on_message, on_error], watchdog),
+            }
+        });
+        Ok((Self(inner), receiver))
+    }
+
+    pub fn load(&self, chat: &Blob, embedder: &Blob) {
+        self.0.send(&Command::Load { stock: false }, &[chat, embedder]);
+    }
+
+    /// Ends the worker, which is the only way to give its memory back.
+    pub fn close(&self) {
+        self.0.end(EngineError::Unloaded);
+    }
+}
+
+impl Inner {
+    fn send(&self, command: &Command, blobs: &[&Blob]) {
+        let json = JsValue::from(serde_json::to_string(command).expect("commands are plain data"));
+        let message: js_sys::Array = std::iter::once(&json).chain(blobs.iter().map(|blob| blob.as_ref())).collect();
+        if let Err(error) = self.worker.post_message(&message) {
+            self.receive(Report::Crashed(crate::browser::describe(error)));
+        }
+    }
+
+    fn receive(&self, mut report: Report) {
+        self.silent_seconds.set(0);
+        match &mut report {
+            Report::Events { events, .. } => events.drain(..).for_each(|(id, event)| self.deliver(id, event)),
+            Report::Crashed(cause) => self.end(EngineError::Crashed(cause.clone())),
+            _ => {}
+        }
+        // Nobody listens once the model has been replaced.
+        let _ = self.reports.unbounded_send(report);
+    }
+
+    fn deliver(&self, id: RequestId, event: Event) {
+        let mut inboxes = self.inboxes.borrow_mut();
+        let inbox = if event.is_last() { inboxes.remove(&id) } else { inboxes.get(&id).cloned() };
+        // A cancelled request's last events have nowhere to go.
+        let _ = inbox.map(|inbox| inbox.unbounded_send(event));
+    }
+
+    /// Counts ticks, not time, so that a sleeping laptop is not taken for a dead worker.
+    fn count_silence(&self) {
+        self.silent_seconds.set(if self.inboxes.borrow().is_empty() { 0 } else { self.silent_seconds.get() + 1 });
+        if self.silent_seconds.get() > MOST_SILENT_SECONDS {
+            self.receive(Report::Crashed("it stopped answering".into()));
+        }
+    }
+
+    fn end(&self, error: EngineError) {
+        self.worker.terminate();
+        let open: Vec<_> = self.inboxes.borrow().keys().copied().collect();
+        open.into_iter().for_each(|id| self.deliver(id, Event::Failed(error.clone())));
+        self.ended.borrow_mut().get_or_insert(error);
+    }
+}
+
+impl Drop for Inner {
+    fn drop(&mut self) {
+        self.worker.terminate();
+    }
+}
+
+struct CancelOnDrop(Client, RequestId);
+
+impl Drop for CancelOnDrop {
+    fn drop(&mut self) {
+        let Self(Client(inner), id) = self;
+        if inner.inboxes.borrow_mut().remove(id).is_some() {
+            inner.send(&Command::Cancel { id: *id }, &[]);
+        }
+    }
+}
+
+impl Engine for Client {
+    fn submit(&self, request: Request, priority: Priority) -> Events {
+        if let Some(error) = self.0.ended.borrow().clone() {
+            return futures::stream::iter([Event::Failed(error)]).boxed_local();
+        }
+        let (id, (inbox, events)) = (self.0.next_id.replace(self.0.next_id.get() + 1), unbounded());
+        self.0.inboxes.borrow_mut().insert(id, inbox);
+        self.0.send(&Command::Submit { id, request, priority }, &[]);
+        let guard = CancelOnDrop(self.clone(), id);
+        events.inspect(move |_| _ = &guard).boxed_local()
+    }
+}

@@ -1,0 +1,241 @@
+//! Gets a model, runs it in a worker, and starts that again if it crashes.
+
+mod client;
+mod download;
+mod shelf;
+mod status;
+
+use futures::StreamExt;
+use futures::future::AbortHandle;
+use leptos::prelude::*;
+use twofold_core::Id;
+use twofold_core::catalogue::CATALOGUE;
+use twofold_interface::wire::{Build, Report};
+use twofold_interface::{LoadError, ModelInfo};
+use web_sys::{Blob, File};
+
+pub use client::Client;
+pub use shelf::{SavedModel, Shelf};
+pub use status::ModelStatus;
+
+use crate::browser::{describe, mark_body, now, spawn_abortable};
+use crate::storage::Contents;
+use crate::workspace::Workspace;
+
+/// A worker that crashes more often than this within a minute is not started again.
+const MOST_CRASHES: usize = 2;
+
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+pub enum ModelError {
+    #[error(transparent)]
+    Load(#[from] LoadError),
+    #[error("The download was cut short ({0}). Check the connection: the parts that came are kept.")]
+    Connection(String),
+    #[error("The server answered {status} for {path}.")]
+    Status { path: String, status: u16 },
+    #[error("The engine crashed: {0}. If it happens again, reload the page or try a smaller model.")]
+    Crashed(String),
+    #[error("The browser no longer has this file. Open it from disk again.")]
+    Gone,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Stage {
+    Checking,
+    Downloading,
+    Starting,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum State {
+    None,
+    Loading,
+    Ready { info: ModelInfo, build: Build },
+    Failed(ModelError),
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Choice {
+    pub id: Id,
+    pub name: String,
+}
+
+#[derive(Clone, Copy)]
+pub struct Models {
+    workspace: Workspace,
+    worker_url: StoredValue<String>,
+    pub shelf: Shelf,
+    /// The model that `state` is about.
+    pub chosen: RwSignal<Option<Choice>>,
+    pub state: RwSignal<State>,
+    /// Bytes done and in all.
+    pub progress: RwSignal<(Stage, u64, u64)>,
+    pub memory_bytes: RwSignal<u64>,
+    pub client: RwSignal<Option<Client>, LocalStorage>,
+    task: StoredValue<Option<AbortHandle>>,
+}
+
+impl Models {
+    /// Loads the last visit's model.
+    pub fn new(workspace: Workspace, contents: &Contents, worker_url: String) -> Self {
+        let models = Self {
+            workspace,
+            worker_url: StoredValue::new(worker_url),
+            shelf: Shelf::new(workspace.storage, contents),
+            chosen: RwSignal::new(None),
+            state: RwSignal::new(State::None),
+            progress: RwSignal::new((Stage::Checking, 0, 1)),
+            memory_bytes: RwSignal::new(0),
+            client: RwSignal::new_local(None),
+            task: StoredValue::new(None),
+        };
+        mark_body("data-model", move || {
+            Some(match *models.state.read() {
+                State::None => "none",
+                State::Loading => "loading",
+                State::Ready { .. } => "ready",
+                State::Failed(_) => "failed",
+            })
+        });
+        if let Some(id) = workspace.preferences.get_untracked().model {
+            models.load(id);
+        }
+        models
+    }
+
+    pub fn get() -> Self {
+        expect_context()
+    }
+
+    /// A catalogue model, or a file that the shelf keeps.
+    pub fn load(self, id: Id) {
+        let saved = || untrack(|| self.shelf.models.get(&id)).map(|saved| saved.name);
+        if let Some(name) = CATALOGUE.chat_model(id.as_str()).map(|model| model.name.clone()).or_else(saved) {
+            self.start(Choice { id, name }, None);
+        }
+    }
+
+    pub fn open_file(self, file: File) {
+        let id = Id::of(&(file.name(), file.size(), file.last_modified()));
+        self.start(Choice { id, name: file.name() }, Some(file.into()));
+    }
+
+    /// Frees the model's memory, and does not load it on the next visit.
+    pub fn unload(self) {
+        self.end_worker();
+        self.state.set(State::None);
+        self.chosen.set(None);
+        self.workspace.prefer(|preferences| preferences.model = None);
+    }
+
+    pub fn is_chosen(self, id: &Id) -> bool {
+        self.chosen.with(|chosen| chosen.as_ref().is_some_and(|chosen| chosen.id == *id))
+    }
+
+    pub fn delete(self, id: Id) {
+        if untrack(|| self.is_chosen(&id)) {
+            self.unload();
+        }
+        self.shelf.delete(id);
+        // The embedding model goes with the last chat model.
+        if let [last] = &self.shelf.models.items.get_untracked()[..]
+            && last.id.as_str() == CATALOGUE.embedder.id
+        {
+            self.shelf.delete(last.id.clone());
+        }
+    }
+
+    fn end_worker(self) {
+        self.task.write_value().take().iter().for_each(AbortHandle::abort);
+        self.client.write().take().iter().for_each(Client::close);
+        self.memory_bytes.set(0);
+    }
+
+    fn start(self, choice: Choice, file: Option<Blob>) {
+        self.end_worker();
+        self.chosen.set(Some(choice.clone()));
+        self.progress.set((Stage::Checking, 0, 1));
+        self.state.set(State::Loading);
+        let task = spawn_abortable(async move {
+            let Err(error) = self.run(&choice, file).await;
+            self.client.set(None);
+            self.state.set(State::Failed(error));
+        });
+        self.task.set_value(Some(task));
+    }
+
+    /// Ends only in failure.
+    async fn run(self, choice: &Choice, file: Option<Blob>) -> Result<std::convert::Infallible, ModelError> {
+        let catalogued = CATALOGUE.chat_model(choice.id.as_str());
+        let (first, total) = catalogued
+            .map_or((0, CATALOGUE.embedder.bytes), |model| (model.bytes, model.bytes + CATALOGUE.embedder.bytes));
+        let chat = match (catalogued, &file) {
+            (Some(model), _) => {
+                self.shelf.catalogue_model(model, |stage, bytes| self.progress.set((stage, bytes, total))).await?
+            }
+            (None, Some(file)) => file.clone(),
+            (None, None) => self.shelf.file(&choice.id).await.ok_or(ModelError::Gone)?,
+        };
+        let embedder = self
+            .shelf
+            .catalogue_model(&CATALOGUE.embedder, |stage, bytes| self.progress.set((stage, first + bytes, total)))
+            .await?;
+
+        let (mut crashes, mut unkept) = (Vec::new(), file);
+        loop {
+            let on_ready = || {
+                let (Choice { id, name }, model) = (choice.clone(), Some(choice.id.clone()));
+                self.workspace.prefer(move |preferences| preferences.model = model.clone());
+                if let Some(file) = unkept.take() {
+                    self.workspace.storage.enqueue(async move |_| self.shelf.keep_file(id, name, &file).await);
+                }
+            };
+            let cause = self.serve(&chat, &embedder, on_ready).await.inspect_err(|error| {
+                // The server's own copy is bad, so a later try must fetch it afresh.
+                if catalogued.is_some() && matches!(error, ModelError::Load(error) if error.is_damage()) {
+                    self.shelf.delete(choice.id.clone());
+                }
+            })?;
+            crashes.retain(|&time| now().saturating_sub(time) < 60_000);
+            crashes.push(now());
+            if crashes.len() > MOST_CRASHES {
+                return Err(ModelError::Crashed(cause));
+            }
+            self.workspace
+                .storage
+                .report(format!("The engine crashed ({cause}) and was restarted. Your conversation is intact."));
+            self.client.set(None);
+            self.state.set(State::Loading);
+        }
+    }
+
+    /// Runs one worker. Returns the cause of its crash, if it had loaded the model by then.
+    async fn serve(self, chat: &Blob, embedder: &Blob, mut on_ready: impl FnMut()) -> Result<String, ModelError> {
+        let total = chat.size() as u64;
+        self.progress.set((Stage::Starting, 0, total));
+        let (client, mut reports) =
+            Client::start(&self.worker_url.read_value()).map_err(|error| ModelError::Crashed(describe(error)))?;
+        let mut started = None;
+        while let Some(report) = reports.next().await {
+            match report {
+                Report::Started(build) => {
+                    started = Some(build);
+                    client.load(chat, embedder);
+                }
+                Report::Loading { fraction } => {
+                    self.progress.set((Stage::Starting, (f64::from(fraction) * total as f64) as u64, total))
+                }
+                Report::Loaded(result) => {
+                    let Some(build) = started.take() else { break };
+                    self.state.set(State::Ready { info: result?, build });
+                    self.client.set(Some(client.clone()));
+                    on_ready();
+                }
+                Report::Events { memory_bytes, .. } => self.memory_bytes.set(memory_bytes),
+                Report::Crashed(cause) if self.client.read_untracked().is_some() => return Ok(cause),
+                Report::Crashed(cause) => return Err(ModelError::Crashed(cause)),
+            }
+        }
+        Err(ModelError::Crashed("its messages came out of order".into()))
+    }
+}

@@ -1,0 +1,129 @@
+//! The models that this browser keeps. Their bytes stay in blobs, and never pass through the page whole.
+
+use js_sys::Array;
+use leptos::prelude::*;
+use serde::{Deserialize, Serialize};
+use twofold_core::Id;
+use twofold_core::catalogue::Model;
+use twofold_core::parts::{Manifest, Part};
+use twofold_core::record::Stored;
+use twofold_interface::LoadError;
+use web_sys::Blob;
+
+use super::{ModelError, Stage, download};
+use crate::browser::describe;
+use crate::storage::{Collection, Contents, Storage, StorageError};
+
+/// The name of the one blob of a file from disk.
+const WHOLE: &str = "whole";
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct SavedModel {
+    /// A catalogue id, or a random one for a file from disk.
+    pub id: Id,
+    pub name: String,
+    pub bytes: u64,
+    /// Absent for a file from disk.
+    pub manifest: Option<Manifest>,
+    /// False while parts are missing.
+    pub is_complete: bool,
+}
+
+impl Stored for SavedModel {
+    const KIND: &'static str = "models";
+
+    fn id(&self) -> &Id {
+        &self.id
+    }
+}
+
+#[derive(Clone, Copy)]
+pub struct Shelf {
+    storage: Storage,
+    pub models: Collection<SavedModel>,
+}
+
+impl Shelf {
+    pub fn new(storage: Storage, contents: &Contents) -> Self {
+        Self { storage, models: Collection::new(storage, contents) }
+    }
+
+    /// Checks the parts that are kept, and downloads the rest. `progress` gets the bytes so far.
+    pub async fn catalogue_model(self, model: &Model, progress: impl Fn(Stage, u64)) -> Result<Blob, ModelError> {
+        let saved = untrack(|| self.models.get(&model.id.as_str().into())).filter(|saved| saved.is_complete);
+        let manifest = match saved.and_then(|saved| saved.manifest) {
+            Some(manifest) => manifest,
+            None => download::manifest(&model.id).await?,
+        };
+        let record = |is_complete| SavedModel {
+            id: model.id.as_str().into(),
+            name: model.name.clone(),
+            bytes: manifest.bytes(),
+            manifest: Some(manifest.clone()),
+            is_complete,
+        };
+        let (blobs, mut done, mut keeps) = (Array::new(), 0, true);
+        for part in &manifest.parts {
+            let blob = match self.kept_part(&model.id, part).await {
+                Some(blob) => {
+                    progress(Stage::Checking, done + part.bytes);
+                    blob
+                }
+                None => {
+                    // Should this fail, the next try starts from a fresh manifest.
+                    self.note(record(false));
+                    let blob =
+                        download::part(&model.id, part, |bytes| progress(Stage::Downloading, done + bytes)).await?;
+                    let kept = if keeps { self.keep(&model.id, &part.blake3, &blob).await } else { None };
+                    keeps = kept.is_some();
+                    kept.unwrap_or(blob)
+                }
+            };
+            blobs.push(&blob);
+            done += part.bytes;
+        }
+        self.note(record(keeps));
+        Ok(Blob::new_with_blob_sequence(&blobs).map_err(|error| LoadError::Unreadable(describe(error)))?)
+    }
+
+    fn note(self, saved: SavedModel) {
+        if untrack(|| self.models.get(&saved.id)).as_ref() != Some(&saved) {
+            self.models.put(saved);
+        }
+    }
+
+    async fn kept_part(self, model: &str, part: &Part) -> Option<Blob> {
+        let blob = self.storage.database()?.blob(model, &part.blake3).await.ok()??;
+        download::is_intact(&blob, part).await.then_some(blob)
+    }
+
+    /// Returns the stored copy, which is on disk, so that the one in memory can go.
+    async fn keep(self, model: &str, name: &str, blob: &Blob) -> Option<Blob> {
+        let database = self.storage.database()?;
+        let stored = async { database.put_blob(model, name, blob).await.and(database.blob(model, name).await) };
+        let report = |error: &StorageError| {
+            self.storage
+                .report(format!("The model cannot be kept for next time, because {error}. It works for this visit."))
+        };
+        stored.await.inspect_err(report).ok()?
+    }
+
+    pub async fn file(self, id: &Id) -> Option<Blob> {
+        self.storage.database()?.blob(id.as_str(), WHOLE).await.ok()?
+    }
+
+    pub async fn keep_file(self, id: Id, name: String, file: &Blob) {
+        if self.keep(id.as_str(), WHOLE, file).await.is_some() {
+            self.note(SavedModel { id, name, bytes: file.size() as u64, manifest: None, is_complete: true });
+        }
+    }
+
+    pub fn delete(self, id: Id) {
+        self.models.delete(&id);
+        self.storage.enqueue(async move |database| {
+            if let Err(error) = database.delete_blobs(id.as_str()).await {
+                self.storage.report(format!("The model could not be deleted, because {error}."));
+            }
+        });
+    }
+}

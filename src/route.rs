@@ -1,0 +1,49 @@
+//! Which view shows. It lives in the URL's fragment, so any static host and any sub-path will do.
+
+use gloo::events::EventListener;
+use leptos::prelude::*;
+use twofold_core::Id;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Route {
+    Compare,
+    Characters,
+    /// The editor, for a new character if there is no id.
+    Character(Option<Id>),
+    Profile,
+    Device,
+}
+
+impl Route {
+    pub fn href(&self) -> String {
+        match self {
+            Self::Compare => "#/compare".into(),
+            Self::Characters => "#/characters".into(),
+            Self::Character(id) => format!("#/characters/{}", id.as_ref().map_or("new", Id::as_str)),
+            Self::Profile => "#/profile".into(),
+            Self::Device => "#/device".into(),
+        }
+    }
+
+    pub fn open(&self) {
+        // This fails only across origins.
+        let _ = location().set_hash(&self.href());
+    }
+
+    fn current() -> Self {
+        match location().hash().unwrap_or_default().split('/').skip(1).collect::<Vec<_>>()[..] {
+            ["characters"] => Self::Characters,
+            ["characters", "new"] => Self::Character(None),
+            ["characters", id] => Self::Character(Some(id.into())),
+            ["profile"] => Self::Profile,
+            ["device"] => Self::Device,
+            _ => Self::Compare,
+        }
+    }
+
+    pub fn follow() -> Memo<Self> {
+        let route = RwSignal::new(Self::current());
+        EventListener::new(&window(), "hashchange", move |_| route.set(Self::current())).forget();
+        Memo::new(move |_| route.get())
+    }
+}

@@ -18,5 +18,5 @@ mod text;
 
 pub use kernels::pool::{lend_thread, report_dead_thread};
 #[cfg(not(target_arch = "wasm32"))]
-pub use local::LocalEngine;
+pub use local::{LocalEngine, start_threads};
 pub use runtime::{LoadOptions, MOST_STEP_TOKENS, Runtime};

@@ -16,6 +16,16 @@ use crate::{MOST_STEP_TOKENS, Runtime, lend_thread};
 /// Beyond this, memory bandwidth is the limit.
 const MOST_THREADS: usize = 8;
 
+/// Lends the pool a thread for each further core, once.
+pub fn start_threads() {
+    static THREADS: Once = Once::new();
+    THREADS.call_once(|| {
+        for _ in 1..std::thread::available_parallelism().map_or(1, usize::from).min(MOST_THREADS) {
+            std::thread::spawn(|| lend_thread());
+        }
+    });
+}
+
 struct Shared {
     runtime: Runtime,
     inboxes: HashMap<RequestId, VecDeque<Event>>,
@@ -25,14 +35,8 @@ struct Shared {
 pub struct LocalEngine(Rc<RefCell<Shared>>);
 
 impl LocalEngine {
-    /// The first call also starts the pool's threads.
     pub fn new(runtime: Runtime) -> Self {
-        static THREADS: Once = Once::new();
-        THREADS.call_once(|| {
-            for _ in 1..std::thread::available_parallelism().map_or(1, usize::from).min(MOST_THREADS) {
-                std::thread::spawn(|| lend_thread());
-            }
-        });
+        start_threads();
         Self(Rc::new(RefCell::new(Shared { runtime, inboxes: HashMap::new(), next_id: 0 })))
     }
 }

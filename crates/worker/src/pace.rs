@@ -2,7 +2,7 @@
 
 use twofold_engine::MOST_STEP_TOKENS;
 
-const STEP_MILLISECONDS: f64 = 250.0;
+const STEP_MILLISECONDS: f64 = 350.0;
 const FIRST_BUDGET: usize = 8;
 /// The kernels take tokens four at a time.
 const TILE: usize = 4;

@@ -4,7 +4,7 @@ use std::cell::RefCell;
 
 use candle_core::{CpuStorage, CustomOp1, Layout, Result, Shape};
 
-use super::block::{COLUMNS, GROUPS, Inputs, ROWS, Steps, TILE, with_tile_shape};
+use super::block::{COLUMNS, GROUPS, Inputs, ROWS, TILE, with_tile_shape};
 use super::elementwise::{exponentiate, quantize, scale_for};
 use super::pages::{HeadPage, LIMIT, PAGE_TOKENS, PagedCache};
 use super::pool::{self, Disjoint};
@@ -193,13 +193,13 @@ impl<const G: usize, const T: usize> Kernel for Score<'_, G, T> {
     #[inline(always)]
     fn run<S: Simd>(self, simd: S) {
         let Scratch { queries, query_scales, weights, .. } = self.scratch;
-        let (queries, steps) = (queries.as_chunks::<T>().0, Steps::hidden());
+        let queries = queries.as_chunks::<T>().0;
         for (index, page) in self.pages.iter().enumerate() {
             for first_group in (0..PAGE_TOKENS / LANES / G).map(|pass| pass * G) {
                 let panel = &page.keys[first_group / GROUPS * queries.len()..];
                 let mut totals = [[simd.splat(0.0); G]; T];
                 for (block, queries) in panel.iter().zip(queries) {
-                    let sums = block.dot::<S, G, T>(simd, steps, first_group % GROUPS, queries);
+                    let sums = block.dot::<S, G, T>(simd, first_group % GROUPS, queries);
                     for query in 0..T {
                         for group in 0..G {
                             let (sum, scale) = (simd.to_floats(sums[query][group]), simd.splat(query_scales[query]));
@@ -232,7 +232,6 @@ impl<const G: usize, const T: usize> Kernel for Mix<'_, G, T> {
     #[inline(always)]
     fn run<S: Simd>(self, simd: S) {
         let Scratch { weights, mixed, .. } = self.scratch;
-        let steps = Steps::hidden();
         let (mut inputs, mut scales) = ([[0; COLUMNS]; T], [0.0; T]);
         for (index, page) in self.pages.iter().enumerate() {
             for query in 0..T {
@@ -244,12 +243,12 @@ impl<const G: usize, const T: usize> Kernel for Mix<'_, G, T> {
             }
             for (block, mixed) in page.values.iter().zip(mixed.iter_mut()) {
                 for first_group in (0..GROUPS / G).map(|pass| pass * G) {
-                    let sums = block.dot::<S, G, T>(simd, steps, first_group, &inputs);
+                    let sums = block.dot::<S, G, T>(simd, first_group, &inputs);
                     for query in 0..T {
                         for group in 0..G {
                             let total = &mut mixed[query][first_group + group];
                             let sum = simd.to_floats(sums[query][group]);
-                            *total = simd.store(simd.multiply_add(sum, simd.splat(scales[query]), simd.load(total)));
+                            simd.accumulate(sum, simd.splat(scales[query]), total);
                         }
                     }
                 }

@@ -4,8 +4,6 @@
 //! Rows are interleaved by pairs of columns. One dot instruction against a repeated pair of inputs
 //! then advances several rows at once, and no sum across lanes is ever needed.
 
-use std::hint::black_box;
-
 use super::simd::{LANES, Pairs, Simd};
 
 pub const COLUMNS: usize = 32;
@@ -66,41 +64,52 @@ impl<W: Weight> Block<W> {
     pub fn dot<S: Simd, const G: usize, const T: usize>(
         &self,
         simd: S,
-        steps: Steps,
         first_group: usize,
         inputs: &[Inputs; T],
     ) -> [[S::Integers; G]; T] {
-        let first_group = first_group.min(GROUPS - G);
+        // A group's pairs are every other one from its first on.
+        let groups: [&[Pairs<W>; GROUPS * PAIRS - 1]; G] = std::array::from_fn(|group| {
+            opaque(self.0.as_flattened()[first_group + group..].first_chunk().expect("there are two groups"))
+        });
+        // V8 adds an offset to the memory's base once for all the loads that share it.
+        let inputs = inputs.each_ref().map(opaque);
         let mut sums = [[simd.zero(); G]; T];
-        for pair in 0..steps.count(PAIRS) {
+        unroll!(|pair| in [0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15] {
             for group in 0..G {
-                let weights = W::load(simd, &self.0[pair][first_group + group]);
+                let weights = W::load(simd, &groups[group][GROUPS * pair]);
                 for input in 0..T {
                     let values = simd.splat_pair(&inputs[input].as_chunks().0[pair]);
                     sums[input][group] = simd.dot(weights, values, sums[input][group]);
                 }
             }
-        }
+        });
         sums
     }
 }
 
-/// Hides a loop's length from LLVM. It would unroll the loop and hoist its loads, and browsers then
-/// spill registers: a third slower.
-#[derive(Clone, Copy)]
-pub struct Steps(usize);
-
-impl Steps {
-    #[inline(always)]
-    pub fn hidden() -> Self {
-        Self(black_box(usize::MAX).max(1))
-    }
-
-    #[inline(always)]
-    pub fn count(self, length: usize) -> usize {
-        self.0.min(length)
-    }
+/// Hides a value from LLVM, where a browser will compile its output again.
+///
+/// Offsets from a hidden address stay in the loads themselves, instead of being added one by one.
+#[inline(always)]
+pub fn opaque<T>(value: T) -> T {
+    if cfg!(target_arch = "wasm32") { std::hint::black_box(value) } else { value }
 }
+
+/// Repeats `$body` for each index, with a way out after each that is never taken. Without it, LLVM
+/// moves all the loads ahead of all the sums, and browsers spill them: a third slower.
+macro_rules! unroll {
+    (|$index:ident| in [$($value:literal)*] $body:block) => {
+        let never = $crate::kernels::block::opaque(usize::MAX);
+        'steps: {$(
+            let $index: usize = $value;
+            $body
+            if $index == never {
+                break 'steps;
+            }
+        )*}
+    };
+}
+pub(super) use unroll;
 
 /// Evaluates `$body` with constants for a tile of `$inputs` inputs: `$T` for their number, and `$G`
 /// for as many groups of rows as then fit the registers.

@@ -1,37 +1,75 @@
 //! A quantized weight matrix, repacked into panels of 16 rows, and its product with activations.
 
 use std::collections::TryReserveError;
+use std::ops::Range;
 
 use candle_core::quantized::{GgmlDType, QTensor};
 use candle_core::{CpuStorage, CustomOp1, Layout, Result, Shape, bail};
 use half::f16;
 
-use super::block::{COLUMNS, GROUPS, ROWS, TILE};
+use super::block::{COLUMNS, GROUPS, ROWS, TILE, with_tile_shape};
 use super::elementwise::{round, scale_for};
 use super::pool::{self, Disjoint};
 use super::product_q4::Q4;
 use super::product_q8::Q8;
 use super::rows_of;
-use super::simd::LANES;
+use super::simd::{self, Kernel, LANES, Simd};
 
-/// `[token][group][lane]`: a panel's products with a tile of tokens.
-pub type Products = [[[f32; LANES]; GROUPS]; TILE];
+/// A core reads memory twice as fast from four places at once as from one. That is the whole cost
+/// of a few tokens; many take long enough over each block for one stream to keep up.
+const STREAMS: usize = 4;
+const FEW_TOKENS: usize = 8;
+
+/// A panel's products with one token: `[group][lane]`.
+pub type Totals = [[f32; LANES]; GROUPS];
 
 /// How one precision stores 16 rows by 32 columns, and multiplies them.
 pub trait Format: Copy + Default + Sync {
     /// The bytes of one row's 32 weights in a GGUF file, after their 16-bit scale.
     const STORED_BYTES: usize;
     /// One token's 32 activations.
-    type Inputs: Copy + Default + Send + Sync;
+    type Inputs: Copy + Default + Send + Sync + 'static;
 
     fn set_row(&mut self, row: usize, stored: &[u8]);
     fn weight(&self, row: usize, column: usize) -> i8;
     /// Fills one `Inputs` for each 32 of a token's values, and returns a scale that they all share.
-    fn quantize<'a>(values: &[f32], inputs: impl Iterator<Item = &'a mut Self::Inputs>) -> f32
-    where
-        Self::Inputs: 'a;
-    /// `inputs` is `[block][token]`, for at most [`TILE`] tokens.
-    fn multiply(panel: &[Scaled<Self>], inputs: &[Self::Inputs], products: &mut Products);
+    fn quantize<'a>(values: &[f32], inputs: impl Iterator<Item = &'a mut Self::Inputs>) -> f32;
+    /// Adds a block's products with `T` tokens to their totals, `G` groups of rows at a time.
+    fn accumulate<S: Simd, const G: usize, const T: usize>(
+        simd: S,
+        block: &Scaled<Self>,
+        inputs: &[Self::Inputs; T],
+        totals: &mut [Totals; T],
+    );
+}
+
+/// Takes some tokens, in tiles of `T`, along a few panels. Each block is read once, and stays in
+/// the first-level cache while every token passes it.
+pub struct Sweep<'a, F: Format, const G: usize, const T: usize> {
+    pub panels: &'a [&'a [Scaled<F>]],
+    /// `[block][token]`
+    pub inputs: &'a [F::Inputs],
+    /// `[panel][token]`
+    pub totals: &'a mut [Totals],
+    pub tokens: Range<usize>,
+}
+
+impl<F: Format, const G: usize, const T: usize> Kernel for Sweep<'_, F, G, T> {
+    type Output = ();
+
+    #[inline(always)]
+    fn run<S: Simd>(self, simd: S) {
+        let all_tokens = self.totals.len() / self.panels.len();
+        for (index, inputs) in self.inputs.chunks_exact(all_tokens).enumerate() {
+            let inputs = inputs[self.tokens.clone()].as_chunks().0;
+            for (stream, panel) in self.panels.iter().enumerate() {
+                let totals = self.totals[stream * all_tokens..][self.tokens.clone()].as_chunks_mut().0;
+                for (inputs, totals) in inputs.iter().zip(totals) {
+                    F::accumulate::<S, G, T>(simd, &panel[index], inputs, totals);
+                }
+            }
+        }
+    }
 }
 
 /// A block with its rows' scales, as fractions of each row's largest. These take no more room than
@@ -95,38 +133,59 @@ impl<F: Format> Panels<F> {
         }
     }
 
+    /// The inputs as `[block][token]`, and each token's scale.
+    fn quantize(&self, values: &[f32], tokens: usize) -> (Vec<F::Inputs>, Vec<f32>) {
+        let (mut inputs, mut scales) = (vec![F::Inputs::default(); tokens * self.blocks_across], vec![0.0; tokens]);
+        let (shared, columns) = (Disjoint::new(&mut inputs), self.blocks_across * COLUMNS);
+        pool::split_chunks(&mut scales, 1, |token, scale| {
+            let places = (0..self.blocks_across).map(|block| block * tokens + token);
+            // SAFETY: these are the token's own places, and one thread has the token.
+            let inputs = places.map(|place| &mut unsafe { shared.part(place..place + 1) }[0]);
+            scale[0] = F::quantize(&values[token * columns..][..columns], inputs);
+        });
+        (inputs, scales)
+    }
+
     /// `[tokens, columns]` to `[tokens, rows]`.
     fn multiply(&self, values: &[f32], tokens: usize) -> Vec<f32> {
-        let (rows, across) = (self.row_scales.len(), self.blocks_across);
-        let mut inputs = vec![F::Inputs::default(); tokens * across];
-        let mut token_scales = vec![0.0; tokens];
-        let mut tiles: Vec<_> = inputs.chunks_mut(TILE * across).zip(token_scales.chunks_mut(TILE)).collect();
-        pool::split_chunks(&mut tiles, 1, |tile, parts| {
-            let (inputs, scales) = &mut parts[0];
-            let count = scales.len();
-            for (token, scale) in scales.iter_mut().enumerate() {
-                let values = &values[(tile * TILE + token) * across * COLUMNS..][..across * COLUMNS];
-                *scale = F::quantize(values, inputs[token..].iter_mut().step_by(count));
-            }
-        });
+        let (inputs, token_scales) = &self.quantize(values, tokens);
+        let (rows, tiled) = (self.row_scales.len(), tokens / TILE * TILE);
+        let (panel_count, streams) = (rows.div_ceil(ROWS), if tokens <= FEW_TOKENS { STREAMS } else { 1 });
+        let tasks = panel_count.div_ceil(streams);
 
         let mut output = vec![0.0; tokens * rows];
         let shared = Disjoint::new(&mut output);
-        pool::split(rows.div_ceil(ROWS), |panels| {
-            let mut products = Products::default();
-            // A panel stays in the first-level cache while every token passes it.
-            for panel in panels {
-                let row_scales = &self.row_scales[panel * ROWS..rows.min((panel + 1) * ROWS)];
-                for (tile, inputs) in inputs.chunks(TILE * across).enumerate() {
-                    F::multiply(self.panel(panel), inputs, &mut products);
-                    for (token, products) in (tile * TILE..tokens).zip(&products) {
-                        let start = token * rows + panel * ROWS;
+        pool::split(tasks, |range| {
+            let (mut panels, mut totals) = (Vec::with_capacity(streams), Vec::with_capacity(streams * tokens));
+            for task in range {
+                // The next task's panels follow these in memory, so each stream runs on.
+                let indices = (task..panel_count).step_by(tasks);
+                panels.clear();
+                panels.extend(indices.clone().map(|index| self.panel(index)));
+                totals.clear();
+                totals.resize(panels.len() * tokens, Totals::default());
+                for tokens in [0..tiled, tiled..tokens].into_iter().filter(|tokens| !tokens.is_empty()) {
+                    with_tile_shape!(tokens.len(), |G, T| {
+                        simd::run(Sweep::<F, G, T> { panels: &panels, inputs, totals: &mut totals, tokens })
+                    });
+                }
+                for (index, totals) in indices.zip(totals.chunks(tokens)) {
+                    let present = ROWS.min(rows - index * ROWS);
+                    let mut row_scales = [0.0; ROWS];
+                    row_scales
+                        .iter_mut()
+                        .zip(&self.row_scales[index * ROWS..])
+                        .for_each(|(copy, scale)| *copy = *scale);
+                    for (token, (totals, token_scale)) in totals.iter().zip(token_scales).enumerate() {
+                        let start = token * rows + index * ROWS;
                         // SAFETY: these are the panel's own rows, and one thread has the panel.
-                        let output = unsafe { shared.part(start..start + row_scales.len()) };
-                        let token_scale = token_scales[token];
-                        for ((output, product), scale) in output.iter_mut().zip(products.as_flattened()).zip(row_scales)
-                        {
-                            *output = product * scale * token_scale;
+                        let output = unsafe { shared.part(start..start + present) };
+                        let scaled: [f32; ROWS] =
+                            std::array::from_fn(|row| totals.as_flattened()[row] * row_scales[row] * token_scale);
+                        // A copy of unknown length is a call out of WebAssembly.
+                        match output.first_chunk_mut() {
+                            Some(whole) => *whole = scaled,
+                            None => output.copy_from_slice(&scaled[..present]),
                         }
                     }
                 }

@@ -4,10 +4,10 @@
 //! of 8 is taken off through the starting value of the sum. A block's true sum is at most
 //! 32 × 8 × 127, so it fits 16 bits however often it wraps on the way.
 
-use super::block::{COLUMNS, GROUPS, Steps, TILE};
+use super::block::{COLUMNS, GROUPS, opaque, unroll};
 use super::elementwise::{round, scale_for};
-use super::matrix::{Format, Products, Scaled};
-use super::simd::{self, Kernel, LANES, Pairs, Simd};
+use super::matrix::{Format, Scaled, Totals};
+use super::simd::{LANES, Pairs, Simd};
 
 /// A stored byte holds a column in its low bits and the column 16 further on in its high bits.
 const HALF: usize = COLUMNS / 2;
@@ -55,59 +55,36 @@ impl Format for Q4 {
         1.0
     }
 
-    fn multiply(panel: &[Scaled<Self>], inputs: &[ByteInputs], products: &mut Products) {
-        match inputs.len() / panel.len() {
-            1 => simd::run(Tile::<1> { panel, inputs, products }),
-            2 => simd::run(Tile::<2> { panel, inputs, products }),
-            3 => simd::run(Tile::<3> { panel, inputs, products }),
-            _ => simd::run(Tile::<TILE> { panel, inputs, products }),
-        }
-    }
-}
-
-pub struct Tile<'a, const T: usize> {
-    pub panel: &'a [Scaled<Q4>],
-    /// `[block][token]`
-    pub inputs: &'a [ByteInputs],
-    pub products: &'a mut Products,
-}
-
-impl<const T: usize> Kernel for Tile<'_, T> {
-    type Output = ();
-
+    /// The sums are half as wide as Q8_0's, so both groups always fit the registers.
     #[inline(always)]
-    fn run<S: Simd>(self, simd: S) {
-        let steps = Steps::hidden();
-        let mut totals = [[simd.splat(0.0); GROUPS]; T];
-        for (block, inputs) in self.panel.iter().zip(self.inputs.as_chunks::<T>().0) {
-            let mut sums = [[simd.splat_bytes(&[0; 4]); GROUPS]; T];
-            for token in 0..T {
-                sums[token] = [simd.splat_bytes(&inputs[token].start); GROUPS];
-            }
-            for pair in 0..steps.count(HALF / 2) {
-                let [first, second] = &block.weights.0[pair];
-                let nibbles = [simd.split_nibbles(first), simd.split_nibbles(second)];
-                for half in 0..2 {
-                    for token in 0..T {
-                        let values = simd.splat_bytes(&inputs[token].pairs[pair][half]);
-                        for group in 0..GROUPS {
-                            sums[token][group] = simd.dot_bytes(values, nibbles[group][half], sums[token][group]);
-                        }
+    fn accumulate<S: Simd, const G: usize, const T: usize>(
+        simd: S,
+        block: &Scaled<Self>,
+        inputs: &[ByteInputs; T],
+        totals: &mut [Totals; T],
+    ) {
+        let (block, inputs) = (opaque(block), inputs.each_ref().map(opaque));
+        let mut sums = [[simd.splat_bytes(&[0; 4]); GROUPS]; T];
+        for token in 0..T {
+            sums[token] = [simd.splat_bytes(&inputs[token].start); GROUPS];
+        }
+        unroll!(|pair| in [0 1 2 3 4 5 6 7] {
+            let [first, second] = &block.weights.0[pair];
+            let nibbles = [simd.split_nibbles(first), simd.split_nibbles(second)];
+            for half in 0..2 {
+                for token in 0..T {
+                    let values = simd.splat_bytes(&inputs[token].pairs[pair][half]);
+                    for group in 0..GROUPS {
+                        sums[token][group] = simd.dot_bytes(values, nibbles[group][half], sums[token][group]);
                     }
                 }
             }
-            for group in 0..GROUPS {
-                let scales = simd.to_floats(simd.widen(simd.load_shorts(&block.scales[group])));
-                for token in 0..T {
-                    let sum = simd.to_floats(simd.widen(sums[token][group]));
-                    let scales = simd.multiply(scales, simd.splat(inputs[token].scale));
-                    totals[token][group] = simd.multiply_add(sum, scales, totals[token][group]);
-                }
-            }
-        }
-        for token in 0..T {
-            for group in 0..GROUPS {
-                self.products[token][group] = simd.store(totals[token][group]);
+        });
+        for group in 0..GROUPS {
+            let scales = simd.to_floats(simd.widen(simd.load_shorts(&block.scales[group])));
+            for token in 0..T {
+                let scales = simd.multiply(scales, simd.splat(inputs[token].scale));
+                simd.accumulate(simd.to_floats(simd.widen(sums[token][group])), scales, &mut totals[token][group]);
             }
         }
     }

@@ -3,10 +3,10 @@
 //! WebAssembly's dot product takes 16-bit lanes anyway. Using all their bits lets one scale serve a
 //! whole token, which is both cheaper and more exact than 8 bits with a scale for each block.
 
-use super::block::{Block, COLUMNS, GROUPS, Inputs, Steps, with_tile_shape};
+use super::block::{Block, COLUMNS, GROUPS, Inputs};
 use super::elementwise::{quantize, scale_for};
-use super::matrix::{Format, Products, Scaled};
-use super::simd::{self, Kernel, Simd};
+use super::matrix::{Format, Scaled, Totals};
+use super::simd::Simd;
 
 pub type Q8 = Block<i8>;
 
@@ -30,40 +30,23 @@ impl Format for Q8 {
         scale
     }
 
-    fn multiply(panel: &[Scaled<Self>], inputs: &[Inputs], products: &mut Products) {
-        with_tile_shape!(inputs.len() / panel.len(), |G, T| {
-            simd::run(Tile::<G, T> { panel, inputs: inputs.as_chunks().0, products })
-        });
-    }
-}
-
-pub struct Tile<'a, const G: usize, const T: usize> {
-    pub panel: &'a [Scaled<Q8>],
-    pub inputs: &'a [[Inputs; T]],
-    pub products: &'a mut Products,
-}
-
-impl<const G: usize, const T: usize> Kernel for Tile<'_, G, T> {
-    type Output = ();
-
     #[inline(always)]
-    fn run<S: Simd>(self, simd: S) {
-        let steps = Steps::hidden();
+    fn accumulate<S: Simd, const G: usize, const T: usize>(
+        simd: S,
+        block: &Scaled<Self>,
+        inputs: &[Inputs; T],
+        totals: &mut [Totals; T],
+    ) {
         for first_group in (0..GROUPS / G).map(|pass| pass * G) {
-            let mut totals = [[simd.splat(0.0); G]; T];
-            for (block, inputs) in self.panel.iter().zip(self.inputs) {
-                let sums = block.weights.dot::<S, G, T>(simd, steps, first_group, inputs);
-                for group in 0..G {
-                    let scales = simd.to_floats(simd.widen(simd.load_shorts(&block.scales[first_group + group])));
-                    for token in 0..T {
-                        let sum = simd.to_floats(sums[token][group]);
-                        totals[token][group] = simd.multiply_add(sum, scales, totals[token][group]);
-                    }
-                }
-            }
-            for token in 0..T {
-                for group in 0..G {
-                    self.products[token][first_group + group] = simd.store(totals[token][group]);
+            let sums = block.weights.dot::<S, G, T>(simd, first_group, inputs);
+            for group in 0..G {
+                let scales = simd.to_floats(simd.widen(simd.load_shorts(&block.scales[first_group + group])));
+                for token in 0..T {
+                    simd.accumulate(
+                        simd.to_floats(sums[token][group]),
+                        scales,
+                        &mut totals[token][first_group + group],
+                    );
                 }
             }
         }

@@ -50,6 +50,12 @@ pub trait Simd: Copy {
     fn multiply(self, a: Self::Floats, b: Self::Floats) -> Self::Floats;
     /// `a * b + sum`, fused where the processor can.
     fn multiply_add(self, a: Self::Floats, b: Self::Floats, sum: Self::Floats) -> Self::Floats;
+
+    /// Adds `a * b` to a total in memory. In registers, totals make browsers spill the sums.
+    #[inline(always)]
+    fn accumulate(self, a: Self::Floats, b: Self::Floats, total: &mut [f32; LANES]) {
+        *total = self.store(self.multiply_add(a, b, self.load(total)));
+    }
 }
 
 /// Work written once for every [`Simd`]. `run` and all that it calls must be `#[inline(always)]`,

@@ -30,7 +30,10 @@ pub fn ExchangeView(pane: Pane, exchange: Exchange) -> impl IntoView {
     let is_writing = Memo::new(move |_| live.read().is_some() && *outcome.read() == Outcome::Unfinished);
 
     let reading = move || {
-        let fraction = move || live.read().as_ref()?.reading.map(|(read, total)| read as f64 / total as f64);
+        // Never indeterminate: animating that bar takes a core from the engine on a device without a GPU.
+        let fraction = move || {
+            live.read().as_ref().and_then(|live| live.reading).map_or(0.0, |(read, total)| read as f64 / total as f64)
+        };
         (is_writing.get() && text.read().is_empty())
             .then(|| view! { <label class="reading">"Reading the prompt…"<progress value=fraction /></label> })
     };

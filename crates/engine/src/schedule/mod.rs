@@ -15,7 +15,7 @@ use crate::text::ChatFormat;
 
 /// A row of logits is some 200 kB.
 const MOST_LOGIT_ROWS: usize = 32;
-/// A job waits for another to read a prefix that they share, if that saves this many tokens.
+/// A job waits for another to read a prefix that they share, if that saves this many tokens or all of them.
 const WORTH_WAITING: usize = 8;
 
 pub type Outbox = Vec<(RequestId, Event)>;
@@ -97,8 +97,9 @@ impl<N: Network> Batcher<N> {
         let is_ahead = |other: &Running<N::Cache>| {
             let shared = shared_length(&other.job.tokens, wanted);
             other.job.priority >= job.priority
-                && other.read < shared
-                && self.network.reusable(&other.cache, other.job.tokens.len(), shared) >= reusable + WORTH_WAITING
+                && other.read.max(reusable) < shared
+                && self.network.reusable(&other.cache, other.job.tokens.len(), shared)
+                    >= wanted.len().min(reusable + WORTH_WAITING)
         };
         if self.running.iter().any(is_ahead) {
             return None;

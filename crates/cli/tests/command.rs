@@ -1,0 +1,107 @@
+//! The `twofold` command, with the real 135M model.
+
+use std::process::{Command, Output};
+
+use serde_json::Value;
+use twofold_fixtures::{golden, models_folder};
+
+const MODEL: &str = "smollm2-135m";
+
+fn run(arguments: &[&str]) -> Output {
+    Command::new(env!("CARGO_BIN_EXE_twofold")).env("TWOFOLD_MODELS", models_folder()).args(arguments).output().unwrap()
+}
+
+fn printed(arguments: &[&str]) -> String {
+    let output = run(&[arguments, &["--json", "--model", MODEL]].concat());
+    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+    String::from_utf8(output.stdout).unwrap()
+}
+
+fn json(arguments: &[&str]) -> Value {
+    serde_json::from_str(&printed(arguments)).unwrap()
+}
+
+fn file(text: &str) -> tempfile::TempPath {
+    let path = tempfile::NamedTempFile::new().unwrap().into_temp_path();
+    std::fs::write(&path, text).unwrap();
+    path
+}
+
+#[test]
+fn score_matches_the_golden_values() {
+    let lines = printed(&["score", golden::path(MODEL).to_str().unwrap()]);
+    golden::check_scores(MODEL, &lines.lines().map(|line| serde_json::from_str(line).unwrap()).collect::<Vec<_>>());
+}
+
+#[test]
+fn ask_gives_each_pane_its_own_personas_and_no_others() {
+    let profile = file("\u{feff}I play the oboe.\r\n\r\nI am vegetarian.\r\n");
+    let ask = |panes| {
+        json(&[
+            "ask",
+            "What should I cook tonight?",
+            "--profile",
+            profile.to_str().unwrap(),
+            "--character",
+            "bolt",
+            "--panes",
+            panes,
+            "--max-tokens",
+            "24",
+        ])
+    };
+    let all = ask("plain,role,profile,both");
+    for (pane, (id, has_character, has_fact)) in all["panes"].as_array().unwrap().iter().zip([
+        ("plain", false, false),
+        ("role", true, false),
+        ("profile", false, true),
+        ("both", true, true),
+    ]) {
+        let prompt = pane["prompt"].as_str().unwrap();
+        assert_eq!(
+            (pane["pane"].as_str().unwrap(), prompt.contains("Bolt"), prompt.contains("vegetarian")),
+            (id, has_character, has_fact)
+        );
+        assert_eq!(pane["facts"], serde_json::json!(Vec::from_iter(has_fact.then_some("I am vegetarian."))));
+        assert!(pane["reply"].as_str().unwrap().len() > 10 && !prompt.contains("oboe"));
+    }
+    assert_eq!(ask("profile")["panes"][0], all["panes"][2], "a reply must not depend on the other panes");
+}
+
+#[test]
+fn the_seed_decides_the_reply() {
+    let ask = |seed| {
+        json(&[
+            "ask",
+            "Invent a story.",
+            "--panes",
+            "plain",
+            "--temperature",
+            "1",
+            "--max-tokens",
+            "24",
+            "--seed",
+            seed,
+        ])
+    };
+    assert_eq!(ask("7"), ask("7"));
+    assert_ne!(ask("7"), ask("8"));
+}
+
+#[test]
+fn each_failure_names_its_cause() {
+    let (page, lines, long) = (file("<!doctype html><p>Sign in"), file("\n{\"messages\": 3}"), "word ".repeat(3000));
+    let cases: [(&[&str], &str); 6] = [
+        (&["ask", "Hi", "--model", page.to_str().unwrap()], "web page"),
+        (&["ask", "Hi", "--model", "gpt-9"], "smollm2-135m"),
+        (&["ask", "Hi", "--character", "nobody"], "captain-brine"),
+        (&["ask", "Hi", "--temperature", "9"], "from 0 to 2"),
+        (&["ask", &long, "--model", MODEL], "The limit is"),
+        (&["score", lines.to_str().unwrap()], "line 2"),
+    ];
+    for (arguments, cause) in cases {
+        let output = run(arguments);
+        let message = String::from_utf8_lossy(&output.stderr);
+        assert!(output.status.code() == Some(1) && message.contains(cause), "{message}");
+    }
+}

@@ -1,0 +1,54 @@
+//! Profiles and cards as files.
+
+use proptest::prelude::*;
+use twofold_core::profile_file::{self, ImportError};
+use twofold_core::{card, markdown, text_file};
+
+use super::*;
+
+fn facts(bytes: &[u8]) -> Vec<String> {
+    profile_file::read(&text_file::decode(bytes).unwrap()).unwrap().facts.into_iter().map(|fact| fact.text).collect()
+}
+
+#[test]
+fn a_text_profile_reads_the_same_however_it_was_saved() {
+    let utf16: Vec<u8> = "\u{feff}I like café.\r\nI row.".encode_utf16().flat_map(u16::to_le_bytes).collect();
+    for bytes in ["I like café.\nI row.\n".as_bytes(), "\u{feff}\r\n  I like café. \r\n\r\nI row.".as_bytes(), &utf16]
+    {
+        assert_eq!(facts(bytes), ["I like café.", "I row."]);
+    }
+    assert!(text_file::decode(b"I like caf\xe9.").is_err());
+}
+
+#[test]
+fn other_json_and_newer_exports_are_refused() {
+    assert!(matches!(profile_file::read(r#"{"name":"Ana"}"#), Err(ImportError::NotAProfile(_))));
+    assert_eq!(
+        profile_file::read(r#"{"format":"twofold-profile","version":7,"profile":0}"#),
+        Err(ImportError::Newer(7))
+    );
+}
+
+proptest! {
+    #![proptest_config(seeded(200))]
+
+    #[test]
+    fn an_export_reads_back_whole(texts in prop::collection::vec("\\w\\PC{0,30}", 0..5)) {
+        let profile = profile(&texts.iter().map(String::as_str).collect::<Vec<_>>());
+        prop_assert_eq!(profile_file::read(&profile_file::write(&profile)), Ok(profile));
+    }
+
+    #[test]
+    fn a_cut_file_is_refused_and_never_read_as_something_else(cut in 1..80usize) {
+        prop_assert!(profile_file::read(&profile_file::write(&profile(&["I row."]))[..cut]).is_err());
+        let card = r#"{"spec":"chara_card_v2","data":{"name":"Ada","description":"A teacher of sums."} }"#;
+        prop_assert!(card::read(&card[..cut]).is_err());
+    }
+
+    #[test]
+    fn markdown_keeps_every_word(parts in prop::collection::vec(prop::sample::select(vec!["word ", "*", "**", "`", "\n", "\n\n", "> ", "- ", "<b>", "# ", "~~"]), 0..30)) {
+        let text = parts.concat();
+        prop_assume!(!text.contains("```") && !text.contains("~~~"));
+        prop_assert_eq!(format!("{:?}", markdown::parse(&text)).matches("word").count(), text.matches("word").count());
+    }
+}

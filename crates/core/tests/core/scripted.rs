@@ -1,0 +1,61 @@
+//! An engine whose every answer can be worked out by hand. A token is a word, and two texts are
+//! similar by the long words that they share.
+
+use std::cell::RefCell;
+
+use futures::StreamExt;
+use twofold_interface::{Ending, Engine, Event, Events, Layout, Message, Priority, Request, Usage};
+
+#[derive(Default)]
+pub struct Scripted {
+    pub requests: RefCell<Vec<Request>>,
+    words: RefCell<Vec<String>>,
+}
+
+pub fn lay_out(messages: &[Message]) -> Layout {
+    let mut layout = Layout::default();
+    for message in messages {
+        layout.text += &format!("<{:?}> ", message.role);
+        let start = layout.text.len() + message.content.len() - message.content.trim_start().len();
+        layout.messages.push(start..start + message.content.trim().len());
+        layout.text += &format!("{}\n", message.content);
+    }
+    layout.text += "<Assistant>";
+    layout.token_starts =
+        layout.text.split_whitespace().map(|word| word.as_ptr().addr() - layout.text.as_ptr().addr()).collect();
+    layout
+}
+
+impl Scripted {
+    fn embed_one(&self, text: &str) -> Vec<f32> {
+        let (mut vector, mut words) = (vec![0.0; 512], self.words.borrow_mut());
+        for word in
+            text.to_lowercase().split(|character: char| !character.is_alphabetic()).filter(|word| word.len() > 3)
+        {
+            let index = words.iter().position(|known| known == word).unwrap_or_else(|| {
+                words.push(word.into());
+                words.len() - 1
+            });
+            vector[index] = 1.0;
+        }
+        let length = vector.iter().sum::<f32>().sqrt().max(1.0);
+        vector.iter().map(|value| value / length).collect()
+    }
+}
+
+impl Engine for Scripted {
+    fn submit(&self, request: Request, _: Priority) -> Events {
+        let events = match &request {
+            Request::LayOut { messages } => vec![Event::LaidOut(lay_out(messages))],
+            Request::Prepare { .. } => vec![Event::Prepared],
+            Request::Embed { texts } => vec![Event::Embedded(texts.iter().map(|text| self.embed_one(text)).collect())],
+            Request::Generate { slot, messages, .. } => {
+                let usage = Usage { prompt: lay_out(messages).tokens(), cached: 0, written: 3 };
+                vec![Event::Text(format!("Reply in {slot}.")), Event::Generated { ending: Ending::Complete, usage }]
+            }
+            Request::Score { .. } => panic!("nothing in core scores"),
+        };
+        self.requests.borrow_mut().push(request);
+        futures::stream::iter(events).boxed_local()
+    }
+}

@@ -1,0 +1,107 @@
+//! What people do with the page, in Chromium, with the real models. `cargo xtask test` builds the
+//! site that these tests serve.
+#![cfg(not(target_arch = "wasm32"))]
+
+mod ask_too_much;
+mod bring_a_model;
+mod edit_the_profile;
+mod keep_data;
+mod load_a_model;
+mod recover_from_a_crash;
+mod run_every_build;
+mod send_a_message;
+mod stay_private;
+mod switch_character;
+
+use anyhow::Result;
+use axum::Router;
+use serde_json::json;
+use xtask::browser::Browser;
+use xtask::page::Page;
+use xtask::server::{self, Server};
+use xtask::site;
+
+const SMALL: &str = "smollm2-135m";
+const LARGE: &str = "smollm2-360m";
+const DINNER: &str = "What should I cook tonight?";
+const LONG_STORY: &str = "Write a very long story about a lighthouse, in twenty chapters.";
+
+/// A page, and the server that it came from.
+struct Visit {
+    page: Page,
+    server: Server,
+}
+
+impl std::ops::Deref for Visit {
+    type Target = Page;
+
+    fn deref(&self) -> &Page {
+        &self.page
+    }
+}
+
+fn site() -> Router {
+    server::isolated(server::files(&site::folder()))
+}
+
+impl Visit {
+    async fn to(router: Router) -> Result<Self> {
+        let server = Server::start(router, 0).await?;
+        Ok(Self { page: Page::open(Browser::start(&[]).await?, &server.url).await?, server })
+    }
+
+    async fn with_model(model: &str) -> Result<Self> {
+        let visit = Self::to(site()).await?;
+        visit.load(model).await?;
+        Ok(visit)
+    }
+
+    /// Runs `script` before the page's own, from the next load on.
+    async fn before_each_load(&self, script: &str) -> Result<()> {
+        self.browser.devtools("Page.addScriptToEvaluateOnNewDocument", json!({ "source": script })).await
+    }
+
+    async fn set(&self, setting: &str, value: &str) -> Result<()> {
+        self.press("Settings").await?;
+        self.fill(setting, value).await?;
+        self.press("Settings").await
+    }
+
+    /// Starts a reply that goes on for a long time, and waits for its first words.
+    async fn start_long_reply(&self) -> Result<()> {
+        self.set("Length", "1000").await?;
+        self.set("Base prompt", "You write at great length.").await?;
+        self.fill("Message", LONG_STORY).await?;
+        self.press("Send").await?;
+        self.wait_until(
+            "document.querySelector(arguments[0])?.innerText.length > 40",
+            "[data-pane=profile][data-state=writing] [aria-busy=true] [data-reply]",
+        )
+        .await
+    }
+
+    /// The exact prompt of a pane's last reply.
+    async fn prompt(&self, pane: &str) -> Result<String> {
+        self.press_in(&format!("[data-pane={pane}]"), "Prompt").await?;
+        self.wait_for("dialog .prompt").await?;
+        let prompt = self.text("dialog .prompt").await?;
+        self.press("Close").await?;
+        Ok(prompt)
+    }
+
+    async fn draft(&self) -> Result<String> {
+        Ok(self.field("Message").await?.prop("value").await?.unwrap_or_default())
+    }
+
+    /// Runs `call`, such as `getAll()`, on one of the database's stores.
+    async fn database<T: serde::de::DeserializeOwned>(&self, store: &str, call: &str) -> Result<T> {
+        self.wait_for("body:not([data-saving])").await?;
+        let script = format!(
+            "return new Promise(resolve => indexedDB.open('twofold').onsuccess = ({{ target: {{ result: database }} }}) => {{
+                const transaction = database.transaction('{store}', 'readwrite'), request = transaction.objectStore('{store}').{call};
+                transaction.oncomplete = () => {{ database.close(); resolve(request.result); }};
+            }})"
+        );
+        self.browser.run(&script, vec![]).await
+    }
+}

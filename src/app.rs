@@ -7,8 +7,8 @@ use crate::characters::{CharacterEditor, Characters};
 use crate::compare::{Chat, Compare};
 use crate::device::Device;
 use crate::model::{Models, State};
-use crate::profile::ProfileView;
-use crate::route::Route;
+use crate::profile::{Learner, ProfileView};
+use crate::route::{Route, Tab};
 use crate::storage::{Contents, Database, Storage, StorageError};
 use crate::workspace::Workspace;
 
@@ -20,15 +20,23 @@ pub fn App(opened: Result<(Database, Contents), StorageError>, worker_url: Strin
     let models = Models::new(workspace, &contents, worker_url);
     provide_context(workspace);
     provide_context(models);
+    let learner = Learner::new(workspace);
+    provide_context(learner);
     // Replies go on being written while another view shows.
-    provide_context(Chat::new(workspace, models));
+    provide_context(Chat::new(workspace, models, learner));
     open_dropped_models(models, workspace.storage);
 
     let route = Route::follow();
     let link = move |target: Route, text: &'static str| {
         let href = target.href();
         let is_current = move || {
-            route.with(|route| *route == target || matches!((route, &target), (Route::Character(_), Route::Characters)))
+            route.with(|route| {
+                *route == target
+                    || matches!(
+                        (route, &target),
+                        (Route::Character(_), Route::Characters) | (Route::Profile(_), Route::Profile(_))
+                    )
+            })
         };
         view! { <a href=href aria-current=move || is_current().then_some("page")>{text}</a> }
     };
@@ -59,7 +67,7 @@ pub fn App(opened: Result<(Database, Contents), StorageError>, worker_url: Strin
             <h1><a href=Route::Compare.href()>"Twofold"</a></h1>
             <nav>
                 {link(Route::Compare, "Compare")} {link(Route::Characters, "Characters")}
-                {link(Route::Profile, "Profile")} {link(Route::Device, "Device")}
+                {link(Route::Profile(Tab::Facts), "Profile")} {link(Route::Device, "Device")}
             </nav>
             <a class="model" href=Route::Device.href()>{model}</a>
         </header>
@@ -68,7 +76,7 @@ pub fn App(opened: Result<(Database, Contents), StorageError>, worker_url: Strin
             Route::Compare => view! { <Compare /> }.into_any(),
             Route::Characters => view! { <Characters /> }.into_any(),
             Route::Character(id) => view! { <CharacterEditor id /> }.into_any(),
-            Route::Profile => view! { <ProfileView /> }.into_any(),
+            Route::Profile(tab) => view! { <ProfileView tab /> }.into_any(),
             Route::Device => view! { <Device /> }.into_any(),
         }}
     }

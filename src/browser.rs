@@ -75,3 +75,13 @@ pub fn spawn_abortable(task: impl Future<Output = ()> + 'static) -> AbortHandle 
     spawn_local(async move { _ = task.await });
     handle
 }
+
+/// The text of a file that the user picked, or why it cannot be had.
+pub async fn read_text(file: &web_sys::File) -> Result<String, String> {
+    const MOST_BYTES: u64 = 5_000_000;
+    if file.size() as u64 > MOST_BYTES {
+        return Err(format!("It is over the limit of {}.", megabytes(MOST_BYTES)));
+    }
+    let bytes = js_sys::Uint8Array::new(&JsFuture::from(file.array_buffer()).await.map_err(describe)?);
+    twofold_core::text_file::decode(&bytes.to_vec()).map_err(|error| error.to_string())
+}

@@ -10,8 +10,15 @@ pub enum Route {
     Characters,
     /// The editor, for a new character if there is no id.
     Character(Option<Id>),
-    Profile,
+    Profile(Tab),
     Device,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Tab {
+    Facts,
+    Memories,
+    Rank,
 }
 
 impl Route {
@@ -20,7 +27,9 @@ impl Route {
             Self::Compare => "#/compare".into(),
             Self::Characters => "#/characters".into(),
             Self::Character(id) => format!("#/characters/{}", id.as_ref().map_or("new", Id::as_str)),
-            Self::Profile => "#/profile".into(),
+            Self::Profile(Tab::Facts) => "#/profile".into(),
+            Self::Profile(Tab::Memories) => "#/profile/memories".into(),
+            Self::Profile(Tab::Rank) => "#/profile/rank".into(),
             Self::Device => "#/device".into(),
         }
     }
@@ -35,7 +44,9 @@ impl Route {
             ["characters"] => Self::Characters,
             ["characters", "new"] => Self::Character(None),
             ["characters", id] => Self::Character(Some(id.into())),
-            ["profile"] => Self::Profile,
+            ["profile"] => Self::Profile(Tab::Facts),
+            ["profile", "memories"] => Self::Profile(Tab::Memories),
+            ["profile", "rank"] => Self::Profile(Tab::Rank),
             ["device"] => Self::Device,
             _ => Self::Compare,
         }

@@ -1,10 +1,14 @@
 //! The user's records, and which of them are chosen. Every view gets this from the context.
 
+use std::rc::Rc;
+
 use leptos::prelude::*;
 use twofold_core::Id;
 use twofold_core::character::{BUILT_IN, Character};
 use twofold_core::conversation::Conversation;
-use twofold_core::profile::{self, Profile};
+use twofold_core::index::Index;
+use twofold_core::memory::{self, Memory};
+use twofold_core::profile::{self, Profile, Revision, Traces};
 use twofold_core::settings::Preferences;
 
 use crate::storage::{Collection, Contents, Storage};
@@ -22,6 +26,9 @@ pub struct Workspace {
     pub profile: Memo<Profile>,
     /// Always one of the chosen profile's.
     pub conversation: Memo<Conversation>,
+    /// Those of the chosen profile.
+    pub memories: Memo<Vec<Memory>>,
+    pub index: StoredValue<Rc<Index>, LocalStorage>,
 }
 
 impl Workspace {
@@ -41,8 +48,11 @@ impl Workspace {
             characters.get(&id).unwrap_or_else(|| Character::built_in(id.as_str()).unwrap_or(&BUILT_IN[0]).clone())
         });
         let profile = Memo::new(move |_| {
-            let chosen = preferences.with(|preferences| preferences.profile.clone()).and_then(|id| profiles.get(&id));
-            chosen.or_else(|| profiles.get(&profile::example().id)).unwrap_or_else(profile::example)
+            let find = |id: &Id| {
+                profiles.get(id).or_else(|| profile::BUILT_IN.iter().find(|built_in| built_in.id == *id).cloned())
+            };
+            let (chosen, first) = (preferences.with(|preferences| preferences.profile.clone()), &profile::BUILT_IN[0]);
+            find(&chosen).or_else(|| find(&first.id)).unwrap_or_else(|| first.clone())
         });
         let conversation = Memo::new(move |_| {
             let (id, profile) = (
@@ -55,6 +65,8 @@ impl Workspace {
                 None => Conversation::new(id, profile),
             }
         });
+        let memories = Memo::new(move |_| memory::collect(&conversations.items.read(), &profile.read()));
+        let index = StoredValue::new_local(Rc::default());
         Self {
             storage,
             characters,
@@ -65,6 +77,8 @@ impl Workspace {
             character,
             profile,
             conversation,
+            memories,
+            index,
         }
     }
 
@@ -87,21 +101,28 @@ impl Workspace {
         self.prefer(move |preferences| preferences.character = id.clone());
     }
 
-    /// The example is there even before it is first changed, and so stored.
+    /// The user's own, then the examples and the guest. An example is stored only once it is changed.
     pub fn all_profiles(self) -> Vec<Profile> {
         let mut all = self.profiles.items.get();
-        let example = profile::example();
-        all.extend(all.iter().all(|profile| profile.id != example.id).then_some(example));
-        all.sort_by_key(|profile| (profile.is_example, profile.name.to_lowercase()));
+        let unstored: Vec<_> = profile::BUILT_IN
+            .iter()
+            .filter(|built_in| all.iter().all(|profile| profile.id != built_in.id))
+            .cloned()
+            .collect();
+        all.extend(unstored);
+        all.sort_by_key(|profile| (profile.is_guest(), profile.is_example, profile.name.to_lowercase()));
         all
     }
 
-    /// Also shows that profile's latest conversation.
+    /// Also shows that profile's latest conversation. A guest who leaves takes everything along.
     pub fn choose_profile(self, id: Id) {
+        if id.as_str() != profile::GUEST {
+            self.discard_profile(&profile::GUEST.into());
+        }
         let conversation =
             untrack(|| self.conversations_of(&id)).into_iter().next().map_or_else(Id::random, |latest| latest.id);
         self.prefer(move |preferences| {
-            (preferences.profile, preferences.conversation) = (Some(id.clone()), conversation.clone())
+            (preferences.profile, preferences.conversation) = (id.clone(), conversation.clone())
         });
     }
 
@@ -109,12 +130,32 @@ impl Workspace {
         self.profiles.change(&self.profile.get_untracked(), change);
     }
 
+    /// Removes a fact, adds one, or both, and silences all traces of the old one.
+    pub fn revise(self, old: Option<&Id>, new: Option<profile::Fact>) -> Revision {
+        let revision = self.profile.read_untracked().revision(&self.conversations.items.read_untracked(), old, new);
+        let made = revision.clone();
+        self.change_profile(move |profile| profile.revise(&made));
+        revision
+    }
+
+    pub fn erase(self, traces: &Traces) {
+        let own = untrack(|| self.conversations_of(&self.profile.read().id));
+        for conversation in own.iter().filter(|conversation| traces.touch(conversation)) {
+            let traces = traces.clone();
+            self.conversations.change(conversation, move |conversation| traces.erase(conversation));
+        }
+    }
+
     pub fn delete_profile(self, id: &Id) {
+        self.discard_profile(id);
+        self.choose_profile(profile::BUILT_IN[0].id.clone());
+    }
+
+    fn discard_profile(self, id: &Id) {
         untrack(|| self.conversations_of(id))
             .iter()
             .for_each(|conversation| self.conversations.delete(&conversation.id));
         self.profiles.delete(id);
-        self.choose_profile(profile::example().id);
     }
 
     /// The latest first.

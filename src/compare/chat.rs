@@ -1,7 +1,6 @@
 //! What the Compare view does: sends, streams, stops, and reads ahead.
 
 use std::collections::BTreeMap;
-use std::rc::Rc;
 
 use futures::StreamExt;
 use futures::future::AbortHandle;
@@ -10,12 +9,12 @@ use leptos::prelude::*;
 use twofold_core::Id;
 use twofold_core::conversation::{Outcome, Reply, Turn};
 use twofold_core::pane::Pane;
-use twofold_core::retrieval::Embeddings;
 use twofold_core::turn::{Refusal, Scene};
 use twofold_interface::Event;
 
 use crate::browser::{mark_body, now, spawn_abortable};
 use crate::model::{Client, Models, State};
+use crate::profile::Learner;
 use crate::workspace::Workspace;
 
 /// A reload in mid-reply loses at most this much of it.
@@ -52,7 +51,7 @@ enum Intent {
 pub struct Chat {
     workspace: Workspace,
     models: Models,
-    embeddings: StoredValue<Rc<Embeddings>, LocalStorage>,
+    learner: Learner,
     pub draft: RwSignal<String>,
     /// While the last message is being edited: the draft that it displaced.
     pub editing: RwSignal<Option<String>>,
@@ -66,11 +65,11 @@ pub struct Chat {
 }
 
 impl Chat {
-    pub fn new(workspace: Workspace, models: Models) -> Self {
+    pub fn new(workspace: Workspace, models: Models, learner: Learner) -> Self {
         let chat = Self {
             workspace,
             models,
-            embeddings: StoredValue::new_local(Rc::default()),
+            learner,
             draft: RwSignal::default(),
             editing: RwSignal::default(),
             is_queued: RwSignal::default(),
@@ -99,14 +98,16 @@ impl Chat {
     }
 
     fn scene(self) -> Option<(Client, Scene)> {
-        let Workspace { preferences, conversation, character, profile, .. } = self.workspace;
+        let Workspace { preferences, conversation, character, profile, memories, .. } = self.workspace;
         let (client, State::Ready { info, .. }) = (self.models.client.get()?, self.models.state.get()) else {
             return None;
         };
         let (preferences, conversation) = (preferences.get(), conversation.get());
         let scene = Scene {
             parent: conversation.head.clone(),
+            repeats: None,
             conversation,
+            memories: memories.get(),
             panes: preferences.panes,
             character: character.get(),
             profile: profile.get(),
@@ -128,7 +129,7 @@ impl Chat {
             Some(spawn_abortable(async move {
                 TimeoutFuture::new(READ_AHEAD_DELAY_MILLISECONDS).await;
                 // Whatever fails here fails again, and is shown, when a message is sent.
-                are_read.set(scene.read_ahead(&client, &self.embeddings.get_value()).await.is_ok());
+                are_read.set(scene.read_ahead(&client, &self.workspace.index.get_value()).await.is_ok());
             }))
         });
     }
@@ -196,6 +197,7 @@ impl Chat {
         if intent == Intent::Again {
             let seed = scene.settings.draw_seed();
             scene.settings.seed = seed;
+            scene.repeats = scene.conversation.last_turn().map(|last| last.origin().clone());
             self.workspace.prefer(move |preferences| preferences.settings.seed = seed);
         }
         let conversation = scene.conversation.id.clone();
@@ -209,7 +211,7 @@ impl Chat {
 
     async fn answer(self, client: &Client, scene: Scene, intent: Intent, message: &str) -> Result<(), Refusal> {
         let sent = now();
-        let plan = scene.plan(client, &self.embeddings.get_value(), message, sent).await?;
+        let plan = scene.plan(client, &self.workspace.index.get_value(), message, sent).await?;
         let mut events = plan.start(client);
 
         let (mut turn, openings) = (plan.turn, plan.openings);
@@ -232,6 +234,8 @@ impl Chat {
         self.workspace
             .conversations
             .change(&scene.conversation, move |conversation| conversation.add(turn.clone(), openings.clone()));
+
+        self.learner.propose(plan.suggestions);
 
         let mut saved = sent;
         while let Some((pane, event)) = events.next().await {

@@ -5,14 +5,16 @@ use leptos::prelude::*;
 use web_sys::KeyboardEvent;
 
 use super::Chat;
+use crate::profile::Suggestions;
 use crate::widgets::Problem;
 
 /// Each shows a contrast with the default character and the example profile.
-const SUGGESTIONS: [(&str, &str); 5] = [
+const STARTERS: [(&str, &str); 6] = [
     ("dinner", "What should I cook tonight?"),
     ("a book", "Recommend a book."),
     ("a walk", "Where can I go for a walk near home?"),
     ("my pet", "What should I buy for my pet?"),
+    ("tell it a fact", "I am allergic to tomatoes. What can I put on pasta?"),
     ("rain", "Explain how rain forms."),
 ];
 /// Safari ends a composition before the Enter that confirms it arrives, but gives that Enter this code.
@@ -26,12 +28,12 @@ pub fn Composer() -> impl IntoView {
     let focus = move || _ = field.get_untracked().map(|field| field.focus());
     Effect::new(move || _ = chat.editing.read().is_some().then(focus));
 
-    let suggest = move |(label, message): (&'static str, &'static str)| {
+    let starter = move |(label, message): (&'static str, &'static str)| {
         let click = move |_| {
             // What someone has typed is not sent, or lost, by a slip.
             let is_free = chat
                 .draft
-                .with_untracked(|draft| draft.trim().is_empty() || SUGGESTIONS.iter().any(|(_, text)| text == draft));
+                .with_untracked(|draft| draft.trim().is_empty() || STARTERS.iter().any(|(_, text)| text == draft));
             chat.draft.update(|draft| *draft = if is_free { message.into() } else { format!("{draft} {message}") });
             if is_free { chat.send() } else { focus() }
         };
@@ -49,13 +51,14 @@ pub fn Composer() -> impl IntoView {
     };
     view! {
         <footer class="composer">
+            <Suggestions most=2 />
             <Problem text=chat.refusal />
             {move || match (chat.is_queued.get(), chat.editing.read().is_some()) {
-                (true, _) => view! { <p class="suggestions" role="status">"This will go as soon as the model is ready."</p> }.into_any(),
+                (true, _) => view! { <p class="starters" role="status">"This will go as soon as the model is ready."</p> }.into_any(),
                 (_, true) => view! {
-                    <p class="suggestions">"Editing your last message."<button class="chip" on:click=move |_| chat.end_editing()>"Cancel"</button></p>
+                    <p class="starters">"Editing your last message."<button class="chip" on:click=move |_| chat.end_editing()>"Cancel"</button></p>
                 }.into_any(),
-                _ => view! { <p class="suggestions">"Try:"{SUGGESTIONS.map(suggest)}</p> }.into_any(),
+                _ => view! { <p class="starters">"Try:"{STARTERS.map(starter)}</p> }.into_any(),
             }}
             <div class="message">
                 <textarea node_ref=field aria-label="Message" placeholder="Message" rows="1" dir="auto" bind:value=chat.draft on:keydown=press />

@@ -8,6 +8,7 @@ mod pane;
 mod prompt;
 mod reply;
 mod settings;
+mod uses;
 mod welcome;
 
 use leptos::prelude::*;

@@ -10,7 +10,7 @@ use super::Chat;
 use super::reply::ExchangeView;
 use crate::characters::avatar;
 use crate::profile::ProfilePicker;
-use crate::route::Route;
+use crate::route::{Route, Tab};
 use crate::workspace::Workspace;
 
 #[component]
@@ -89,7 +89,7 @@ fn Personas(pane: Pane) -> impl IntoView {
         }
     });
     let profile = pane.has_profile().then(|| {
-        view! { <div class="persona"><ProfilePicker /><a href=Route::Profile.href() aria-label="Edit the profile">"edit"</a></div> }
+        view! { <div class="persona"><ProfilePicker /><a href=Route::Profile(Tab::Facts).href() aria-label="Edit the profile">"edit"</a></div> }
     });
     let base = (pane == Pane::Plain).then(|| {
         view! { <div class="persona"><span class="muted base">{move || workspace.preferences.read().base_prompt.clone()}</span></div> }
@@ -111,12 +111,12 @@ fn Introduction(pane: Pane) -> impl IntoView {
             view! { <p class="portrait" aria-hidden="true">{avatar(&emoji, &name)}</p><p>"The model plays "<strong>{name}</strong>{tagline}". It knows nothing about you."</p> }.into_any()
         }
         Pane::Profile if profile.read().facts.is_empty() => {
-            view! { <p>"This profile has no facts yet. "<a href=Route::Profile.href()>"Add a few"</a>", and the model will use them."</p> }.into_any()
+            view! { <p>"This profile has no facts yet. "<a href=Route::Profile(Tab::Facts).href()>"Add a few"</a>", or tell the model about yourself below."</p> }.into_any()
         }
         Pane::Profile => {
             let profile = profile.get();
             let whose = if profile.is_example { format!("You are {}, an invented example.", profile.name) } else { "This is your profile.".into() };
-            let facts = profile.facts.iter().take(FACTS_SHOWN).map(|fact| view! { <li class="fact">{fact.text.clone()}</li> }).collect_view();
+            let facts = profile.facts.iter().filter(|fact| !fact.is_off).take(FACTS_SHOWN).map(|fact| view! { <li class="fact">{fact.text.clone()}</li> }).collect_view();
             view! { <p>{whose}" The model is given the facts that bear on each message."</p><ul class="facts">{facts}</ul> }.into_any()
         }
         Pane::Both => view! { <p><strong>{character.read().name.clone()}</strong>" answers, and is given the facts that bear on each message."</p> }.into_any(),

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use leptos::prelude::*;
 use twofold_core::Id;
 use twofold_core::conversation::Reply;
+use twofold_core::knowledge::Knowledge;
 use twofold_core::pane::Pane;
 use twofold_core::prompt::{Prompt, Source, Stretch};
 use twofold_interface::Engine;
@@ -30,7 +31,12 @@ pub fn PromptDialog(pane: Pane, turn: Id, reply: Memo<Reply>, #[prop(into)] on_c
     let (workspace, models) = (Workspace::get(), Models::get());
     let prompt = Memo::new(move |_| {
         let conversation = workspace.conversation.read();
-        Prompt::rebuild(&conversation, conversation.turn(&turn)?, pane, &workspace.profile.read())
+        Prompt::rebuild(
+            &conversation,
+            conversation.turn(&turn)?,
+            pane,
+            &Knowledge::new(&workspace.profile.read(), &workspace.memories.read()),
+        )
     });
     let model = StoredValue::new(reply.read_untracked().model.clone());
     // Only the model that wrote the reply has its template and its tokenizer.

@@ -8,6 +8,7 @@ use twofold_core::transcript::Exchange;
 use super::Chat;
 use super::markdown::markdown;
 use super::prompt::PromptDialog;
+use super::uses::Uses;
 use crate::characters::avatar;
 use crate::widgets::CopyButton;
 use crate::workspace::Workspace;
@@ -44,18 +45,13 @@ pub fn ExchangeView(pane: Pane, exchange: Exchange) -> impl IntoView {
         Outcome::Complete if text.read().trim().is_empty() => remark("The model wrote nothing."),
         Outcome::Complete => None,
         Outcome::Length => remark("Cut off at the length set in the settings."),
+        Outcome::Erased => remark("This reply was erased."),
         Outcome::Stopped => remark("Stopped."),
         Outcome::Failed(cause) => Some(view! { <p class="problem" role="alert">{cause}</p> }.into_any()),
     };
-    let uses = Memo::new(move |_| reply.read().facts.clone());
-    let used = move || {
-        let profile = workspace.profile.read();
-        let fact = |used: &twofold_core::retrieval::Use| match profile.fact(&used.fact) {
-            Some(fact) => view! { <li class="fact">{fact.text.clone()}</li> }.into_any(),
-            None => view! { <li>"a fact that is gone, so later prompts leave this turn out"</li> }.into_any(),
-        };
-        let label = if uses.read().is_empty() { "No fact bears on this." } else { "used:" };
-        view! { <div class="used">{label}<ul class="facts">{uses.read().iter().map(fact).collect_view()}</ul></div> }
+    let is_withdrawn = move || {
+        let conversation = workspace.conversation.read();
+        conversation.turn(&turn.read_value()).is_some_and(|turn| workspace.profile.read().withdrawn.hides(turn, pane))
     };
 
     let shows_prompt = RwSignal::new(false);
@@ -71,7 +67,8 @@ pub fn ExchangeView(pane: Pane, exchange: Exchange) -> impl IntoView {
             {reading}
             <div class="text" dir="auto" data-reply>{move || markdown(&text.read())}</div>
             {ending}
-            {pane.has_profile().then_some(used)}
+            {pane.has_profile().then(|| view! { <Uses reply /> })}
+            <Show when=is_withdrawn><p class="remark">"Later prompts leave this turn out: it holds something that the profile has given up."</p></Show>
             <div class="tools">
                 <button class="quiet" on:click=move |_| shows_prompt.set(true)>"Prompt"</button>
                 <Show when=can_redo><button class="quiet" on:click=move |_| chat.again()>"Again"</button></Show>

@@ -18,6 +18,10 @@ pub fn SettingsPanel() -> impl IntoView {
             (preferences.settings, preferences.base_prompt) = (Settings::default(), BASE_PROMPT.into())
         })
     };
+    let set_naive = move |event| {
+        let is_naive = event_target_checked(&event);
+        workspace.prefer(move |preferences| preferences.settings.is_naive = is_naive);
+    };
     view! {
         <section class="settings card" aria-label="Settings">
             {number("Seed", "The same seed repeats a reply.", SEEDS, "1", |settings| &mut settings.seed)}
@@ -25,6 +29,10 @@ pub fn SettingsPanel() -> impl IntoView {
             {number("Length", "The most tokens in a reply.", LENGTHS, "1", |settings| &mut settings.length)}
             {number("Context", "Tokens in all, reply included.", CONTEXTS, "1", |settings| &mut settings.context)}
             <div class="wide"><BasePrompt /></div>
+            <label class="check wide">
+                <input type="checkbox" prop:checked=move || workspace.preferences.read().settings.is_naive on:change=set_naive />
+                "Naive way: put the whole profile in the system prompt"
+            </label>
             <button on:click=reset>"Reset"</button>
         </section>
     }

@@ -1,48 +1,80 @@
-//! The list of facts.
+//! The profile's name and its facts.
 
 use leptos::prelude::*;
-use twofold_core::profile::Fact;
+use twofold_core::Id;
+use twofold_core::memory;
+use twofold_core::profile::{Fact, Origin, Traces};
 
+use super::entry::{Action, Entries, Entry};
+use crate::browser::date;
 use crate::widgets::Problem;
 use crate::workspace::Workspace;
 
 #[component]
 pub fn Facts() -> impl IntoView {
     let workspace = Workspace::get();
-    let (draft, problem) = (RwSignal::new(String::new()), RwSignal::new(None));
+    let (profile, draft, problem) = (workspace.profile, RwSignal::new(String::new()), RwSignal::new(None));
+    let entries = Memo::new(move |_| {
+        let usage = memory::usage(&workspace.conversations.items.read(), &profile.read());
+        let entry = |Fact { id, text, origin, is_pinned, is_off }| {
+            let source = match origin {
+                Origin::Typed => "Typed here".into(),
+                Origin::Example => "Part of the example".into(),
+                Origin::Imported => "Imported".into(),
+                Origin::Said { time, .. } => format!("You said it on {}", date(time)),
+            };
+            Entry { usage: usage.get(&id).copied().unwrap_or_default(), id, text, source, is_pinned, is_off }
+        };
+        profile.get().facts.into_iter().map(entry).collect()
+    });
+    let act = Callback::new(move |(id, action): (Id, Action)| {
+        let (pin, off) = match action {
+            Action::Edit(new) => return workspace.revise(Some(&id), Some(new)).traces,
+            Action::Delete => return workspace.revise(Some(&id), None).traces,
+            Action::Pin(is_pinned) => (Some(is_pinned), None),
+            Action::SwitchOff(is_off) => (None, Some(is_off)),
+        };
+        workspace.change_profile(move |profile| {
+            for fact in profile.facts.iter_mut().filter(|fact| fact.id == id) {
+                (fact.is_pinned, fact.is_off) = (pin.unwrap_or(fact.is_pinned), off.unwrap_or(fact.is_off));
+            }
+        });
+        Traces::default()
+    });
     let add = move |event: leptos::ev::SubmitEvent| {
         event.prevent_default();
-        let fact = Fact::new(&draft.read()).and_then(|fact| workspace.profile.get().add(fact.clone()).map(|()| fact));
+        let fact = Fact::new(&draft.read()).and_then(|fact| profile.get().add(fact.clone()).map(|()| fact));
         problem.set(fact.as_ref().err().map(ToString::to_string));
         if let Ok(fact) = fact {
-            workspace.change_profile(move |profile| _ = profile.add(fact.clone()));
+            workspace.revise(None, Some(fact));
             draft.set(String::new());
         }
     };
-    let row = move |fact: Fact| {
-        let id = StoredValue::new(fact.id);
-        let edit = move |event| match Fact::new(&event_target_value(&event)) {
-            Ok(new) => {
-                let id = id.get_value();
-                workspace.change_profile(move |profile| {
-                    profile.facts.iter_mut().filter(|fact| fact.id == id).for_each(|fact| *fact = new.clone())
-                });
-            }
-            Err(error) => problem.set(Some(error.to_string())),
-        };
-        let delete = move |_| {
-            let id = id.get_value();
-            workspace.change_profile(move |profile| profile.facts.retain(|fact| fact.id != id));
-        };
-        view! { <li><input class="grow" aria-label="Fact" value=fact.text on:change=edit /><button class="quiet" on:click=delete>"Delete"</button></li> }
+    let rename = move |event| {
+        let name = event_target_value(&event);
+        workspace.change_profile(move |profile| profile.name.clone_from(&name));
     };
+    let note = untrack(|| match &*profile.read() {
+        profile if profile.is_guest() => {
+            Some("Nothing of a guest's is stored. It all goes when you choose another profile or close the page.")
+        }
+        profile if profile.is_example => {
+            Some("This is an example: an invented person. Change it as you like, or make a new profile of your own.")
+        }
+        _ => None,
+    });
     view! {
-        <h3>"Facts"</h3>
-        <ul class="rows"><For each=move || workspace.profile.get().facts key=|fact| fact.id.clone() children=row /></ul>
-        <form class="actions" on:submit=add>
-            <input class="grow" aria-label="New fact" placeholder="One short fact, such as “I have a dog.”" bind:value=draft />
-            <button>"Add"</button>
-        </form>
-        <Problem text=problem />
+        <section class="card form">
+            {note.map(|note| view! { <p class="note">{note}</p> })}
+            <label class="field"><span>"Name"</span><input maxlength="60" prop:value=move || profile.read().name.clone() on:input=rename /></label>
+            <h3>"Facts"</h3>
+            <form class="actions" on:submit=add>
+                <input class="grow" aria-label="New fact" placeholder="One short fact, such as “I have a dog.”" bind:value=draft />
+                <button>"Add"</button>
+            </form>
+            <Problem text=problem />
+            <Entries noun="Fact" entries act />
+            <p class="muted">"Pin what must always apply, such as an allergy. A small model can still ignore it, so never rely on a reply for your safety."</p>
+        </section>
     }
 }

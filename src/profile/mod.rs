@@ -1,65 +1,74 @@
-//! The profile: its name and its facts.
+//! The profile: its facts, its memories, and what they do to a list.
 
+mod entry;
 mod facts;
+mod files;
+mod memories;
+mod preferences;
+mod rank;
+mod suggestions;
 
 use leptos::prelude::*;
 use twofold_core::profile::Profile;
-use twofold_core::profile_file;
 
-use crate::browser::{describe, save_file};
-use crate::widgets::{Confirm, Problem};
+pub use suggestions::{Learner, Suggestions};
+
+use crate::route::{Route, Tab};
 use crate::workspace::Workspace;
 use facts::Facts;
+use files::Files;
+use memories::Memories;
+use preferences::Preferences;
+use rank::Rank;
 
 #[component]
 pub fn ProfilePicker() -> impl IntoView {
     let workspace = Workspace::get();
-    let option = move |profile: Profile| {
-        let is_chosen = workspace.profile.read().id == profile.id;
-        view! { <option value=profile.id.to_string() prop:selected=is_chosen>{profile.label()}</option> }
+    let listed = Memo::new(move |_| {
+        workspace.all_profiles().iter().map(|profile| (profile.id.clone(), profile.label())).collect::<Vec<_>>()
+    });
+    let option = move |(id, label): (twofold_core::Id, String)| {
+        view! { <option value=id.to_string() prop:selected=move || workspace.profile.read().id == id>{label}</option> }
     };
     view! {
         <select class="profile" aria-label="Profile" on:change=move |event| workspace.choose_profile(event_target_value(&event).as_str().into())>
-            {move || workspace.all_profiles().into_iter().map(option).collect_view()}
+            <For each=move || listed.get() key=Clone::clone children=option />
         </select>
     }
 }
 
 #[component]
-pub fn ProfileView() -> impl IntoView {
+pub fn ProfileView(tab: Tab) -> impl IntoView {
     let workspace = Workspace::get();
-    let (profile, problem) = (workspace.profile, RwSignal::new(None));
     let create = move |_| {
         let profile = Profile::new("");
         workspace.profiles.put(profile.clone());
         workspace.choose_profile(profile.id);
+        Route::Profile(Tab::Facts).open();
     };
-    let rename = move |event| {
-        let name = event_target_value(&event);
-        workspace.change_profile(move |profile| profile.name = name.clone());
-    };
-    let export = move |_| {
-        problem.set(save_file("twofold-profile.json", &profile_file::write(&profile.read())).err().map(describe))
+    let link = move |target, text| view! { <a href=Route::Profile(target).href() aria-current=(target == tab).then_some("page")>{text}</a> };
+    // Nothing that was typed or found under one profile stays on show under the next.
+    let chosen = Memo::new(move |_| workspace.profile.read().id.clone());
+    let content = move || {
+        chosen.track();
+        match tab {
+            Tab::Facts => view! { <Suggestions most=usize::MAX /><Facts /><Preferences /><Files /> }.into_any(),
+            Tab::Memories => view! { <Memories /> }.into_any(),
+            Tab::Rank => view! { <Rank /> }.into_any(),
+        }
     };
     view! {
-        <main class="view narrow">
+        <main class="view narrow profile">
             <header>
-                <div><h2>"Profile"</h2><p class="muted">"What the model knows about you in the Personalized and Both panes. It never leaves this device."</p></div>
+                <h2>"Profile"</h2>
                 <div class="actions"><ProfilePicker /><button class="primary" on:click=create>"New profile"</button></div>
             </header>
-            <section class="card form">
-                <Show when=move || profile.read().is_example>
-                    <p class="note">"This is an example: an invented person. Change it as you like, or make a new profile of your own."</p>
-                </Show>
-                <label class="field"><span>"Name"</span><input maxlength="60" prop:value=move || profile.read().name.clone() on:input=rename /></label>
-                <Facts />
-                <Problem text=problem />
-                <div class="actions">
-                    <button on:click=export>"Export"</button>
-                    <Confirm class="danger" label="Delete profile" question="Its facts and its conversations will be gone for good." answer="Delete the profile"
-                        on_confirm=move || workspace.delete_profile(&profile.get_untracked().id) />
-                </div>
-            </section>
+            <p class="muted">
+                "What the model knows about you. It never leaves this device, but profiles are not locked: "
+                "anyone who uses this browser can open them. On a shared computer, choose Guest."
+            </p>
+            <nav class="tabs" aria-label="Profile">{link(Tab::Facts, "Facts")}{link(Tab::Memories, "Memories")}{link(Tab::Rank, "Rank for me")}</nav>
+            {content}
         </main>
     }
 }

@@ -65,9 +65,10 @@ impl<T: Stored + Send + Sync> Collection<T> {
             Some(existing) => change(existing),
             None => change(items.push_mut(item.clone())),
         });
-        if self.storage.database().is_some() {
-            self.track(&id, |tracking| tracking.unwritten.push(Rc::new(change)));
+        if self.storage.database().is_none() || !item.is_kept() {
+            return;
         }
+        self.track(&id, |tracking| tracking.unwritten.push(Rc::new(change)));
         self.storage.enqueue(async move |database| {
             if let Err(error) = self.write(database, &id).await {
                 let way_on =

@@ -9,12 +9,6 @@ async fn pick(visit: &Visit, file: &Path) -> Result<()> {
     Ok(visit.find("input[type=file]").await?.send_keys(file.to_str().unwrap()).await?)
 }
 
-async fn pick_bytes(visit: &Visit, name: &str, bytes: &[u8]) -> Result<()> {
-    let file = visit.browser.folder().join(name);
-    std::fs::write(&file, bytes)?;
-    pick(visit, &file).await
-}
-
 #[tokio::test]
 async fn a_file_from_disk_is_kept_listed_and_deleted() -> Result<()> {
     let visit = Visit::to(site()).await?;
@@ -62,6 +56,8 @@ async fn other_architectures_run_on_the_stock_code_and_the_page_says_so() -> Res
 #[tokio::test]
 async fn a_file_that_cannot_run_is_refused_with_its_cause() -> Result<()> {
     let visit = Visit::to(site()).await?;
+    visit.press("Device").await?;
+    visit.wait_for("[data-listed]").await?;
     let good = Tiny::llama().bytes();
     let cases = [
         ("web page", b"<!doctype html>".to_vec()),
@@ -69,7 +65,7 @@ async fn a_file_that_cannot_run_is_refused_with_its_cause() -> Result<()> {
         ("gemma3", Tiny::llama().with("general.architecture", text("gemma3")).bytes()),
     ];
     for (index, (cause, bytes)) in cases.iter().enumerate() {
-        pick_bytes(&visit, &format!("{index}.gguf"), bytes).await?;
+        visit.pick(&format!("{index}.gguf"), bytes).await?;
         visit.wait_for_text(cause).await?;
     }
 

@@ -10,8 +10,7 @@ async fn a_fact_reaches_only_the_profile_panes_and_only_while_it_exists() -> Res
     visit.press("New profile").await?;
     visit.fill("Name", "Ana").await?;
     for fact in ["I own a tortoise.", "I play the oboe."] {
-        visit.fill("New fact", fact).await?;
-        visit.press("Add").await?;
+        visit.add_fact(fact).await?;
     }
 
     visit.press("Compare").await?;

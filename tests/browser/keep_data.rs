@@ -2,26 +2,10 @@ use super::*;
 
 const STORES: [&str; 6] = ["characters", "profiles", "conversations", "preferences", "models", "blobs"];
 
-async fn add_fact(visit: &Visit, fact: &str) -> Result<()> {
-    visit.press("Profile").await?;
-    visit.fill("New fact", fact).await?;
-    visit.press("Add").await?;
-    visit.wait_for("body:not([data-saving])").await
-}
-
-async fn facts(visit: &Visit) -> Result<Vec<String>> {
-    visit.press("Profile").await?;
-    visit.wait_for("[aria-label=Fact]").await?;
-    visit
-        .browser
-        .run("return [...document.querySelectorAll('[aria-label=Fact]')].map(field => field.value)", vec![])
-        .await
-}
-
 #[tokio::test]
 async fn everything_survives_a_reload_until_it_is_erased() -> Result<()> {
     let visit = Visit::with_model(SMALL).await?;
-    add_fact(&visit, "I keep bees.").await?;
+    visit.add_fact("I keep bees.").await?;
     visit.press("Compare").await?;
     visit.press("Zib").await?;
     visit.set("Seed", "42").await?;
@@ -33,7 +17,7 @@ async fn everything_survives_a_reload_until_it_is_erased() -> Result<()> {
     assert_eq!(visit.text("[data-pane=role] .persona strong").await?, "Zib");
     visit.wait_for_model().await?;
     assert_eq!(visit.prompt("profile").await?, prompt);
-    assert!(facts(&visit).await?.contains(&"I keep bees.".into()));
+    assert!(visit.facts().await?.contains(&"I keep bees.".into()));
 
     visit.press("Device").await?;
     visit.press("Erase everything").await?;
@@ -51,19 +35,19 @@ async fn two_tabs_that_edit_one_profile_lose_nothing() -> Result<()> {
     // Without word from the other tab, only the revision check stands between them.
     visit.before_each_load("BroadcastChannel.prototype.addEventListener = () => {}").await?;
     visit.reload().await?;
-    add_fact(&visit, "I row.").await?;
+    visit.add_fact("I row.").await?;
 
     let client = &visit.browser.client;
     let (first, second) = (client.window().await?, client.new_window(true).await?.handle);
     client.switch_to_window(second.clone()).await?;
     client.goto(&visit.server.url).await?;
-    add_fact(&visit, "I sing.").await?;
+    visit.add_fact("I sing.").await?;
     client.switch_to_window(first).await?;
-    assert!(!facts(&visit).await?.contains(&"I sing.".into()));
-    add_fact(&visit, "I paint.").await?;
+    assert!(!visit.facts().await?.contains(&"I sing.".into()));
+    visit.add_fact("I paint.").await?;
 
     let expected = ["I row.", "I sing.", "I paint."].map(String::from);
-    assert!(facts(&visit).await?.ends_with(&expected));
+    assert!(visit.facts().await?.ends_with(&expected));
     client.switch_to_window(second).await?;
     visit
         .wait_until("[...document.querySelectorAll('input')].some(field => field.value === arguments[0])", "I paint.")
@@ -80,7 +64,7 @@ async fn an_unreadable_record_is_reported_and_kept() -> Result<()> {
     let notices = visit.texts(".notice").await?.concat();
     assert!(notices.contains("newer Twofold") && notices.contains("damaged"), "{notices}");
 
-    add_fact(&visit, "I row.").await?;
+    visit.add_fact("I row.").await?;
     visit.wait_for_text("is not saved").await?;
     assert_eq!(visit.database::<Vec<String>>("profiles", "getAll()").await?, [NEWER]);
     assert_eq!(visit.database::<Vec<String>>("conversations", "getAll()").await?, ["{"]);

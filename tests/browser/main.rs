@@ -7,11 +7,14 @@ mod bring_a_model;
 mod edit_the_profile;
 mod keep_data;
 mod load_a_model;
+mod rank_a_list;
 mod recover_from_a_crash;
 mod run_every_build;
 mod send_a_message;
+mod share_a_computer;
 mod stay_private;
 mod switch_character;
+mod teach_it_a_fact;
 
 use anyhow::Result;
 use axum::Router;
@@ -87,6 +90,32 @@ impl Visit {
         let prompt = self.text("dialog .prompt").await?;
         self.press("Close").await?;
         Ok(prompt)
+    }
+
+    async fn add_fact(&self, fact: &str) -> Result<()> {
+        self.press_in(".masthead", "Profile").await?;
+        self.fill("New fact", fact).await?;
+        self.press("Add").await?;
+        self.wait_for("body:not([data-saving])").await
+    }
+
+    async fn facts(&self) -> Result<Vec<String>> {
+        self.press_in(".masthead", "Profile").await?;
+        self.field("New fact").await?;
+        self.browser
+            .run("return [...document.querySelectorAll('[aria-label=Fact]')].map(field => field.value)", vec![])
+            .await
+    }
+
+    async fn choose_profile(&self, label: &str) -> Result<()> {
+        Ok(self.field("Profile").await?.select_by_label(label).await?)
+    }
+
+    /// Writes a file, and picks it in the view that is showing.
+    async fn pick(&self, name: &str, bytes: &[u8]) -> Result<()> {
+        let file = self.browser.folder().join(name);
+        std::fs::write(&file, bytes)?;
+        Ok(self.find("input[type=file]").await?.send_keys(&file.to_string_lossy()).await?)
     }
 
     async fn draft(&self) -> Result<String> {

@@ -4,16 +4,18 @@ use std::io::Write;
 use std::path::PathBuf;
 
 use anyhow::{Result, bail, ensure};
-use futures::StreamExt;
 use serde_json::json;
-use twofold_core::conversation::{Conversation, Outcome};
+use twofold_core::conversation::{Conversation, Outcome, Turn};
+use twofold_core::index::Index;
+use twofold_core::knowledge::Knowledge;
+use twofold_core::memory::{self, Memory};
 use twofold_core::pane::Pane;
-use twofold_core::retrieval::Embeddings;
-use twofold_core::settings::{BASE_PROMPT, Settings, TEMPERATURES};
-use twofold_core::turn::Scene;
+use twofold_core::settings::{Settings, TEMPERATURES};
+use twofold_core::turn::{Plan, Scene};
 use twofold_core::{Id, profile};
+use twofold_interface::Engine;
 
-use crate::{inputs, models};
+use crate::{inputs, learn, models, printable};
 
 #[derive(clap::Args)]
 pub struct Ask {
@@ -38,6 +40,15 @@ pub struct Ask {
     /// The most tokens in a prompt and its reply together
     #[arg(long, default_value_t = Settings::default().context)]
     context: usize,
+    /// Put the whole profile in the system prompt instead of retrieving facts
+    #[arg(long)]
+    naive: bool,
+    /// A text file of earlier messages, one on each line, to recall from
+    #[arg(long)]
+    memories: Option<PathBuf>,
+    /// A message to answer first, which MESSAGE then follows up
+    #[arg(long)]
+    after: Option<String>,
 }
 
 impl Ask {
@@ -45,48 +56,54 @@ impl Ask {
         ensure!(TEMPERATURES.contains(&self.temperature), "--temperature must be from 0 to 2");
         ensure!(self.max_tokens > 0, "--max-tokens must be 1 or more");
         let character = inputs::character(self.character.as_deref())?;
-        let profile = self.profile.as_deref().map_or_else(|| Ok(profile::example()), inputs::profile)?;
+        let profile = self.profile.as_deref().map_or_else(|| Ok(profile::BUILT_IN[0].clone()), inputs::profile)?;
+        let earlier = self.memories.as_deref().map(inputs::text).transpose()?.unwrap_or_default();
         let (engine, info) = models::load(model, self.panes.iter().any(|pane| pane.has_profile()))?;
-        let scene = Scene {
-            conversation: Conversation::new(Id::random(), profile.id.clone()),
-            parent: None,
-            panes: self.panes.iter().copied().collect(),
-            character,
-            profile,
-            base_prompt: BASE_PROMPT.into(),
-            settings: Settings {
-                seed: self.seed,
-                temperature: self.temperature,
-                length: self.max_tokens,
-                context: self.context,
-            }
-            .within(info.context),
-            model: model.into(),
-        };
-        let mut plan = scene.plan(&engine, &Embeddings::default(), &self.message, 0).await?;
-        let mut events = plan.start(&engine);
-        while let Some((pane, event)) = events.next().await {
-            plan.turn.replies.entry(pane).and_modify(|reply| reply.receive(&event, 0));
+        let Self { seed, temperature, max_tokens: length, context, naive: is_naive, .. } = self;
+        let settings = Settings { seed, temperature, length, context, is_naive }.within(info.context);
+        let mut scene =
+            Scene { character, settings, ..Scene::new(profile, self.panes.iter().copied().collect(), model) };
+        let index = Index::default();
+        scene.memories = remember(&scene, &engine, &index, &earlier).await?;
+        if let Some(previous) = &self.after {
+            let mut plan = scene.plan(&engine, &index, previous, 0).await?;
+            plan.answer(&engine).await;
+            scene.parent = Some(plan.turn.id.clone());
+            scene.conversation.add(plan.turn, plan.openings);
         }
+        let mut plan = scene.plan(&engine, &index, &self.message, 0).await?;
+        plan.answer(&engine).await;
 
+        let knowledge = Knowledge::new(&scene.profile, &scene.memories);
         let (mut panes, mut failures) = (Vec::new(), Vec::new());
         for (pane, reply) in self.panes.iter().filter_map(|pane| plan.turn.replies.remove_entry(pane)) {
-            let facts: Vec<_> =
-                reply.facts.iter().filter_map(|used| Some(&scene.profile.fact(&used.fact)?.text)).collect();
+            let texts = |of_memories: bool| -> Vec<String> {
+                let ids = reply.uses.iter().map(|used| &used.id).filter(|id| knowledge.is_memory(id) == of_memories);
+                ids.filter_map(|id| knowledge.wording(id)).map(String::from).collect()
+            };
+            let (facts, memories) = (texts(false), texts(true));
             let prompt = plan.prompts.get(&pane).map_or("", |(_, text)| text);
-            let mut answer = json!({ "pane": pane, "prompt": prompt, "reply": reply.text, "facts": facts });
+            let mut answer =
+                json!({ "pane": pane, "prompt": prompt, "reply": reply.text, "facts": facts, "memories": memories });
             if let Outcome::Failed(cause) = &reply.outcome {
                 failures.push(format!("{}: {cause}", pane.id()));
                 answer["error"] = json!(cause);
             } else if !as_json {
                 writeln!(output, "── {} ──\n{}", heading(pane, &scene), printable(reply.text.trim()))?;
                 facts.iter().try_for_each(|fact| writeln!(output, "(used: {})", printable(fact)))?;
+                memories.iter().try_for_each(|memory| writeln!(output, "(recalled: {})", printable(memory)))?;
                 writeln!(output)?;
             }
             panes.push(answer);
         }
         if as_json {
-            writeln!(output, "{}", json!({ "panes": panes }))?;
+            writeln!(
+                output,
+                "{}",
+                json!({ "panes": panes, "suggestions": learn::to_json(&plan.suggestions, &scene.profile) })
+            )?;
+        } else {
+            learn::print(&plan.suggestions, &scene.profile, output)?;
         }
         if !failures.is_empty() {
             bail!("{}", failures.join("\n"));
@@ -95,13 +112,18 @@ impl Ask {
     }
 }
 
+/// The memories that `messages` would leave, had they been sent in an earlier conversation.
+async fn remember(scene: &Scene, engine: &impl Engine, index: &Index, messages: &str) -> Result<Vec<Memory>> {
+    let mut earlier = Conversation::new(Id::random(), scene.profile.id.clone());
+    for message in messages.lines().filter(|line| !line.trim().is_empty()) {
+        let Plan { turn, openings, .. } = scene.plan(engine, index, message, 0).await?;
+        earlier.add(Turn { parent: earlier.head.clone(), replies: Default::default(), ..turn }, openings);
+    }
+    Ok(memory::collect(&[earlier], &scene.profile))
+}
+
 fn heading(pane: Pane, scene: &Scene) -> String {
     let character = pane.has_character().then(|| scene.character.name.clone());
     let profile = pane.has_profile().then(|| scene.profile.label());
     printable(&[Some(pane.title().into()), character, profile].into_iter().flatten().collect::<Vec<_>>().join(" · "))
-}
-
-/// Text must not steer the terminal.
-pub fn printable(text: &str) -> String {
-    text.replace(|character: char| character.is_control() && !matches!(character, '\n' | '\t'), "")
 }

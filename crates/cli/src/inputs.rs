@@ -34,5 +34,9 @@ pub fn character(id_or_path: Option<&str>) -> Result<Character> {
 }
 
 pub fn profile(path: &Path) -> Result<Profile> {
-    profile_file::read(&text(path)?).with_context(|| format!("cannot read {}", path.display()))
+    let mut profiles = profile_file::read(&text(path)?).with_context(|| format!("cannot read {}", path.display()))?;
+    if profiles.len() > 1 {
+        eprintln!("Using {}, the first of {} personas.", crate::printable(&profiles[0].label()), profiles.len());
+    }
+    Ok(profiles.swap_remove(0))
 }

@@ -3,7 +3,9 @@
 mod ask;
 mod download;
 mod inputs;
+mod learn;
 mod models;
+mod rank;
 mod score;
 
 use std::io::ErrorKind;
@@ -30,6 +32,10 @@ enum Command {
     Ask(ask::Ask),
     /// Give the log-probability of each token of some continuations
     Score(score::Score),
+    /// Suggest the lasting facts that a message states about its writer
+    Learn(learn::Learn),
+    /// Order items for a profile
+    Rank(rank::Rank),
     /// Download and quantize every catalogue model now, instead of on first use
     Fetch,
 }
@@ -41,6 +47,8 @@ fn main() -> ExitCode {
         match command {
             Command::Ask(ask) => ask.run(&model, json, output).await,
             Command::Score(score) => score.run(&model, json, output).await,
+            Command::Learn(learn) => learn.run(&model, json, output).await,
+            Command::Rank(rank) => rank.run(&model, json, output).await,
             Command::Fetch => models::fetch_all(),
         }
     });
@@ -54,4 +62,9 @@ fn main() -> ExitCode {
         }
         _ => ExitCode::SUCCESS,
     }
+}
+
+/// Text must not steer the terminal.
+fn printable(text: &str) -> String {
+    text.replace(|character: char| character.is_control() && !matches!(character, '\n' | '\t'), "")
 }

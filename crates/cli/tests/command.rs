@@ -105,3 +105,58 @@ fn each_failure_names_its_cause() {
         assert!(output.status.code() == Some(1) && message.contains(cause), "{message}");
     }
 }
+
+#[test]
+fn learn_adds_updates_or_does_nothing() {
+    let profile = file("I live in Rome.\nI have a cat.");
+    let learn = |message| json(&["learn", message, "--profile", profile.to_str().unwrap()])["suggestions"].to_string();
+    assert_eq!(
+        learn("We live in Oslo now, and I keep bees."),
+        r#"[{"fact":"We live in Oslo now.","replaces":"I live in Rome."},{"fact":"I keep bees.","replaces":null}]"#
+    );
+    assert_eq!((learn("I own a cat."), learn("If I had a dog, would it like Rome?")), ("[]".into(), "[]".into()));
+}
+
+#[test]
+fn rank_moves_likes_up_and_dislikes_down() {
+    let cases = [
+        (
+            "I love space travel.\nI can't stand horror films.",
+            ["A scary film about a haunted house", "A comedy film about a wedding", "A film about astronauts on Mars"],
+        ),
+        ("I am vegetarian.\nI love Italian food.", ["Roast chicken", "Potato soup", "Mushroom risotto from Milan"]),
+        ("I like hiking but I hate crowds.", ["A crowded street festival", "A pottery class", "A mountain trail"]),
+    ];
+    for (facts, items) in cases {
+        let profile = file(facts);
+        let ranking = json(&[&["rank", "--profile", profile.to_str().unwrap()], &items[..]].concat())["ranking"].take();
+        let order: Vec<_> =
+            ranking.as_array().unwrap().iter().rev().map(|ranked| ranked["item"].as_str().unwrap()).collect();
+        assert_eq!(order, items, "{ranking}");
+    }
+}
+
+#[test]
+fn ask_recalls_follows_up_and_leaves_general_questions_alone() {
+    let (profile, memories) =
+        (file("I am vegan.\nI play the oboe."), file("What is a noun?\nI live in Lisbon.\nThe bus was late again."));
+    let ask = |arguments: &[&str]| {
+        let usual = [
+            "ask",
+            "--panes",
+            "profile",
+            "--max-tokens",
+            "4",
+            "--profile",
+            profile.to_str().unwrap(),
+            "--memories",
+            memories.to_str().unwrap(),
+        ];
+        let pane = json(&[&usual, arguments].concat())["panes"][0].take();
+        format!("{}{}", pane["facts"], pane["memories"])
+    };
+    assert_eq!(ask(&["What is 12 times 12?"]), "[][]");
+    assert_eq!(ask(&["What is there to do in my city?"]), r#"[]["I live in Lisbon."]"#);
+    assert_eq!(ask(&["And tomorrow?", "--after", "What should I cook tonight?"]), r#"["I am vegan."][]"#);
+    assert_eq!(ask(&["What is 12 times 12?", "--naive"]), r#"["I am vegan.","I play the oboe."][]"#);
+}

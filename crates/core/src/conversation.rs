@@ -10,7 +10,9 @@ use twofold_interface::Usage;
 
 use crate::Id;
 use crate::character::{Character, Exchange};
+use crate::memory::Gist;
 use crate::pane::Pane;
+use crate::profile::{GUEST, Style};
 use crate::record::Stored;
 use crate::retrieval::Use;
 use crate::settings::Settings;
@@ -37,6 +39,10 @@ pub struct Turn {
     pub sent: Time,
     /// As typed.
     pub text: String,
+    /// The first turn with this message, if this one only answers it again.
+    pub repeats: Option<Id>,
+    /// Absent if the message is not to be remembered.
+    pub gist: Option<Gist>,
     pub replies: BTreeMap<Pane, Reply>,
 }
 
@@ -59,7 +65,9 @@ pub struct Speaker {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Reply {
     pub opening: Id,
-    pub facts: Vec<Use>,
+    /// Facts and memories, in the order of the prompt.
+    pub uses: Vec<Use>,
+    pub style: Style,
     /// How many turns at the start of the branch were out of the context window.
     pub window_start: usize,
     /// How many of the pane's own turns that left out.
@@ -83,6 +91,8 @@ pub enum Outcome {
     /// Cut off at the length setting.
     Length,
     Stopped,
+    /// Erased along with a fact that it used.
+    Erased,
     Failed(String),
 }
 
@@ -109,6 +119,13 @@ impl Opening {
 
     pub fn character(&self) -> Option<&Id> {
         self.speaker.as_ref().map(|speaker| &speaker.character)
+    }
+}
+
+impl Turn {
+    /// Names the message, however often it was answered.
+    pub fn origin(&self) -> &Id {
+        self.repeats.as_ref().unwrap_or(&self.id)
     }
 }
 
@@ -170,5 +187,9 @@ impl Stored for Conversation {
 
     fn id(&self) -> &Id {
         &self.id
+    }
+
+    fn is_kept(&self) -> bool {
+        self.profile.as_str() != GUEST
     }
 }

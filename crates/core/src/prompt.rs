@@ -3,10 +3,15 @@
 use twofold_interface::{Layout, Message, Role};
 
 use crate::Id;
-use crate::conversation::{Conversation, Opening, Outcome, Turn};
+use crate::conversation::{Conversation, Opening, Outcome, Reply, Turn};
+use crate::knowledge::Knowledge;
+use crate::learning::words::{List, Words};
 use crate::pane::Pane;
-use crate::profile::Profile;
-use crate::retrieval::Use;
+use crate::profile::Style;
+use crate::retrieval::{Reason, Use};
+
+/// Follows a message that was given a fact. Without it, the model names the fact and stays vague.
+const NUDGE: &str = "Answer the user with specific examples that suit them.";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Source {
@@ -30,64 +35,59 @@ impl Entry {
         Self { role, parts: vec![(source, text.into())] }
     }
 
-    /// Facts go in the first person, just before the question. A small model follows them there
-    /// far more often than in the system prompt.
-    fn from_user(facts: &[&str], source: Source, text: &str) -> Self {
-        let facts = facts.iter().map(|fact| (Source::Profile, as_sentence(fact) + " "));
-        Self { role: Role::User, parts: facts.chain([(source, text.into())]).collect() }
-    }
-
     fn content(&self) -> String {
         self.parts.iter().map(|(_, text)| text.as_str()).collect()
     }
 }
 
-fn as_sentence(text: &str) -> String {
-    if text.ends_with(char::is_alphanumeric) { format!("{text}.") } else { text.into() }
+/// What a profile adds to one message.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Personalization<'a> {
+    pub uses: &'a [Use],
+    pub style: Style,
+}
+
+impl<'a> Personalization<'a> {
+    fn of(reply: &'a Reply) -> Self {
+        Self { uses: &reply.uses, style: reply.style }
+    }
 }
 
 /// An earlier turn that a pane remembers.
 #[derive(Clone, Debug)]
-pub(crate) struct Remembered {
+pub(crate) struct Remembered<'a> {
+    pub turn: &'a Turn,
+    pub reply: &'a Reply,
     /// Its place on the branch, from 0.
     pub depth: usize,
-    entries: [Entry; 2],
 }
 
 /// What a pane has to go on, apart from the new message.
-#[derive(Clone, Debug)]
 pub(crate) struct Thread<'a> {
     pub opening: &'a Opening,
     /// Absent in `plain` and `role`, which therefore cannot be given a fact.
-    profile: Option<&'a Profile>,
-    pub history: Vec<Remembered>,
+    knowledge: Option<&'a Knowledge<'a>>,
+    pub history: Vec<Remembered<'a>>,
 }
 
 impl<'a> Thread<'a> {
-    /// A pane remembers the turns that it answered as this very character, unless the answer used
-    /// a fact that is gone.
+    /// A pane remembers the turns up to `last` that it answered as this very character, unless they
+    /// hold or used something that the profile has given up.
     pub fn new(
-        conversation: &Conversation,
-        branch: &[&Turn],
+        conversation: &'a Conversation,
+        last: Option<&Id>,
         pane: Pane,
         opening: &'a Opening,
-        profile: &'a Profile,
+        knowledge: &'a Knowledge,
     ) -> Self {
-        let profile = pane.has_profile().then_some(profile);
-        let remember = |(depth, turn): (usize, &&Turn)| {
+        let remember = |(depth, turn): (usize, &'a Turn)| {
             let reply = turn.replies.get(&pane)?;
             let is_own = conversation.openings.get(&reply.opening)?.character() == opening.character();
-            if !is_own || reply.text.trim().is_empty() || matches!(reply.outcome, Outcome::Failed(_)) {
-                return None;
-            }
-            let facts: Option<Vec<_>> = reply.facts.iter().map(|used| fact_text(profile, used)).collect();
-            let entries = [
-                Entry::from_user(&facts?, Source::History, &turn.text),
-                Entry::new(Role::Assistant, Source::History, &reply.text),
-            ];
-            Some(Remembered { depth, entries })
+            let is_answer = !reply.text.trim().is_empty() && !matches!(reply.outcome, Outcome::Failed(_));
+            (is_own && is_answer && !knowledge.rules_out(turn, pane)).then_some(Remembered { turn, reply, depth })
         };
-        Self { opening, profile, history: branch.iter().enumerate().filter_map(remember).collect() }
+        let history = conversation.branch(last).into_iter().enumerate().filter_map(remember).collect();
+        Self { opening, knowledge: pane.has_profile().then_some(knowledge), history }
     }
 
     /// The number of messages before the history.
@@ -95,32 +95,58 @@ impl<'a> Thread<'a> {
         1 + 2 * self.opening.examples.len()
     }
 
-    /// All that precedes the new message.
-    pub fn prefix(&self, window_start: usize) -> Prompt {
+    fn texts(&self, uses: &'a [Use], in_system: bool) -> impl Iterator<Item = String> {
+        let uses = uses.iter().filter(move |used| (used.reason == Reason::WholeProfile) == in_system);
+        uses.filter_map(|used| self.knowledge?.text(&used.id))
+    }
+
+    /// Facts go in the first person, just before the message. A small model follows them there far
+    /// more often than in the system prompt, and the labels keep it from echoing them as its own.
+    fn user_entry(&self, added: Personalization<'a>, source: Source, text: &str) -> Entry {
+        let facts: Vec<_> = self.texts(added.uses, false).collect();
+        let is_question =
+            !facts.is_empty() && (text.contains('?') || !Words::new(text).start_with(List("i, we, my, our")));
+        let before = (!facts.is_empty()).then(|| {
+            format!("The user says: \"{}\"\n{}", facts.join(" "), if is_question { "Question: " } else { "" })
+        });
+        let requests: Vec<_> = is_question
+            .then_some(NUDGE)
+            .filter(|_| added.style.length.is_none())
+            .into_iter()
+            .chain(added.style.requests())
+            .collect();
+        let after = (!requests.is_empty()).then(|| format!("\n{}", requests.join(" ")));
+        let from_profile = |text: Option<String>| text.map(|text| (Source::Profile, text));
+        Entry {
+            role: Role::User,
+            parts: [from_profile(before), Some((source, text.into())), from_profile(after)]
+                .into_iter()
+                .flatten()
+                .collect(),
+        }
+    }
+
+    pub fn prompt(&self, window_start: usize, added: Personalization<'a>, message: &str) -> Prompt {
         let source = if self.opening.speaker.is_some() { Source::Character } else { Source::BasePrompt };
         let mut entries = vec![Entry::new(Role::System, source, &self.opening.system)];
+        let whole_profile: Vec<_> = self.texts(added.uses, true).collect();
+        entries[0].parts.extend(
+            (!whole_profile.is_empty())
+                .then(|| (Source::Profile, format!("\nThe user says: {}", whole_profile.join(" ")))),
+        );
         for example in &self.opening.examples {
             entries.extend([
                 Entry::new(Role::User, source, &example.user),
                 Entry::new(Role::Assistant, source, &example.reply),
             ]);
         }
-        entries.extend(
-            self.history.iter().filter(|turn| turn.depth >= window_start).flat_map(|turn| turn.entries.clone()),
-        );
+        for Remembered { turn, reply, .. } in self.history.iter().filter(|turn| turn.depth >= window_start) {
+            entries.push(self.user_entry(Personalization::of(reply), Source::History, &turn.text));
+            entries.push(Entry::new(Role::Assistant, Source::History, &reply.text));
+        }
+        entries.push(self.user_entry(added, Source::Message, message));
         Prompt(entries)
     }
-
-    pub fn prompt(&self, window_start: usize, facts: &[Use], message: &str) -> Prompt {
-        let facts: Vec<_> = facts.iter().filter_map(|used| fact_text(self.profile, used)).collect();
-        let mut prompt = self.prefix(window_start);
-        prompt.0.push(Entry::from_user(&facts, Source::Message, message));
-        prompt
-    }
-}
-
-fn fact_text<'a>(profile: Option<&'a Profile>, used: &Use) -> Option<&'a str> {
-    Some(&profile?.fact(&used.fact)?.text)
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -137,11 +163,11 @@ pub struct Stretch {
 impl Prompt {
     /// The prompt of an earlier reply, from what is stored now. Compare its [`Prompt::hash`] with the
     /// reply's to learn whether the profile has changed it since.
-    pub fn rebuild(conversation: &Conversation, turn: &Turn, pane: Pane, profile: &Profile) -> Option<Self> {
+    pub fn rebuild(conversation: &Conversation, turn: &Turn, pane: Pane, knowledge: &Knowledge) -> Option<Self> {
         let reply = turn.replies.get(&pane)?;
         let opening = conversation.openings.get(&reply.opening)?;
-        let thread = Thread::new(conversation, &conversation.branch(turn.parent.as_ref()), pane, opening, profile);
-        Some(thread.prompt(reply.window_start, &reply.facts, &turn.text))
+        let thread = Thread::new(conversation, turn.parent.as_ref(), pane, opening, knowledge);
+        Some(thread.prompt(reply.window_start, Personalization::of(reply), &turn.text))
     }
 
     pub fn messages(&self) -> Vec<Message> {

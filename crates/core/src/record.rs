@@ -11,6 +11,11 @@ pub trait Stored: Clone + PartialEq + Serialize + DeserializeOwned {
     /// Names the object store, and the kind of record in messages.
     const KIND: &'static str;
     fn id(&self) -> &Id;
+
+    /// A guest's records live in memory only.
+    fn is_kept(&self) -> bool {
+        true
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

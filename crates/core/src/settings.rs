@@ -8,7 +8,7 @@ use twofold_interface::Sampling;
 
 use crate::pane::Pane;
 use crate::record::Stored;
-use crate::{Id, character};
+use crate::{Id, character, profile};
 
 pub const SEEDS: RangeInclusive<u64> = 0..=u32::MAX as u64;
 pub const TEMPERATURES: RangeInclusive<f32> = 0.0..=2.0;
@@ -29,11 +29,13 @@ pub struct Settings {
     pub length: usize,
     /// The most tokens in a prompt and its reply together.
     pub context: usize,
+    /// Puts the whole profile in the system prompt, to show how much worse that works.
+    pub is_naive: bool,
 }
 
 impl Default for Settings {
     fn default() -> Self {
-        Self { seed: 1, temperature: 0.5, length: 128, context: 2048 }
+        Self { seed: 1, temperature: 0.5, length: 128, context: 2048, is_naive: false }
     }
 }
 
@@ -75,7 +77,7 @@ pub struct Preferences {
     pub base_prompt: String,
     pub panes: BTreeSet<Pane>,
     pub character: Id,
-    pub profile: Option<Id>,
+    pub profile: Id,
     /// The conversation that is showing. It is not stored until it has a turn.
     pub conversation: Id,
     /// The model to load on the next visit.
@@ -90,7 +92,7 @@ impl Default for Preferences {
             base_prompt: BASE_PROMPT.into(),
             panes: [Pane::Role, Pane::Profile].into(),
             character: character::BUILT_IN[0].id.clone(),
-            profile: None,
+            profile: profile::BUILT_IN[0].id.clone(),
             conversation: Id::random(),
             model: None,
         }

@@ -8,10 +8,14 @@ use twofold_interface::{Ending, Engine, EngineError, Event, Events, Priority, Re
 use crate::Id;
 use crate::character::Character;
 use crate::conversation::{Conversation, Opening, Outcome, Reply, Time, Timing, Turn};
+use crate::index::Index;
+use crate::knowledge::Knowledge;
+use crate::learning::{self, Suggestion};
+use crate::memory::{Gist, Memory};
 use crate::pane::Pane;
-use crate::profile::Profile;
-use crate::prompt::{Prompt, Thread};
-use crate::retrieval::{Embeddings, Use, retrieve};
+use crate::profile::{Fact, Origin, Profile, Style};
+use crate::prompt::{Personalization, Prompt, Thread};
+use crate::retrieval::{self, Query, Reason, Use};
 use crate::settings::Settings;
 use crate::window::{Fitted, fit};
 
@@ -26,9 +30,12 @@ pub struct Scene {
     pub conversation: Conversation,
     /// The turn that the message follows.
     pub parent: Option<Id>,
+    /// The first turn with this message, if it is only being answered again.
+    pub repeats: Option<Id>,
     pub panes: BTreeSet<Pane>,
     pub character: Character,
     pub profile: Profile,
+    pub memories: Vec<Memory>,
     pub base_prompt: String,
     pub settings: Settings,
     /// The model's name.
@@ -61,9 +68,27 @@ pub struct Plan {
     pub openings: Vec<Opening>,
     /// For each pane that can answer: its prompt, and the text that the model will read.
     pub prompts: BTreeMap<Pane, (Prompt, String)>,
+    /// Facts that the message states, for the user to accept.
+    pub suggestions: Vec<Suggestion>,
 }
 
 impl Scene {
+    /// A new conversation with the default character and settings.
+    pub fn new(profile: Profile, panes: BTreeSet<Pane>, model: &str) -> Self {
+        Self {
+            conversation: Conversation::new(Id::random(), profile.id.clone()),
+            parent: None,
+            repeats: None,
+            panes,
+            character: crate::character::BUILT_IN[0].clone(),
+            profile,
+            memories: Vec::new(),
+            base_prompt: crate::settings::BASE_PROMPT.into(),
+            settings: Settings::default(),
+            model: model.into(),
+        }
+    }
+
     fn opening(&self, pane: Pane) -> Opening {
         if pane.has_character() {
             Opening::of_character(&self.character)
@@ -72,21 +97,43 @@ impl Scene {
         }
     }
 
-    async fn fit(&self, engine: &impl Engine, pane: Pane, facts: &[Use], message: &str) -> Result<Fitted, EngineError> {
-        let (opening, room) = (self.opening(pane), self.settings.room());
-        let branch = self.conversation.branch(self.parent.as_ref());
-        let thread = Thread::new(&self.conversation, &branch, pane, &opening, &self.profile);
-        // The window stays where the last reply had it, unless there is now more room.
-        let previous = thread.history.last().and_then(|turn| branch[turn.depth].replies.get(&pane));
-        let window_start = previous.filter(|reply| reply.settings.room() >= room).map_or(0, |reply| reply.window_start);
-        fit(engine, &thread, window_start, facts, message, room).await
+    fn shows_profile(&self) -> bool {
+        self.panes.iter().any(|pane| pane.has_profile())
     }
 
-    /// Has the engine read what each pane's next prompt will start with. Dropping the future stops it.
-    pub async fn read_ahead(&self, engine: &impl Engine, embeddings: &Embeddings) -> Result<(), EngineError> {
-        let mut requests = Vec::new();
+    /// What `pane` is given whatever the message.
+    fn standing(&self, pane: Pane) -> (Vec<Use>, Style) {
+        let whole = |fact: Fact| Use { id: fact.id, reason: Reason::WholeProfile };
+        match pane.has_profile() {
+            true if self.settings.is_naive => {
+                (self.profile.active_facts().into_iter().map(whole).collect(), self.profile.style)
+            }
+            true => (Vec::new(), self.profile.style),
+            false => Default::default(),
+        }
+    }
+
+    async fn fit<'a>(
+        &self,
+        engine: &impl Engine,
+        thread: &Thread<'a>,
+        added: Personalization<'a>,
+        message: &str,
+    ) -> Result<Fitted, EngineError> {
+        // The window stays where the last reply had it, unless there is now more room.
+        let (room, previous) = (self.settings.room(), thread.history.last().map(|previous| previous.reply));
+        let window_start = previous.filter(|reply| reply.settings.room() >= room).map_or(0, |reply| reply.window_start);
+        fit(engine, thread, window_start, added, message, room).await
+    }
+
+    /// Has the engine read what each pane's next prompt will start with, and embed the profile.
+    /// Dropping the future stops it.
+    pub async fn read_ahead(&self, engine: &impl Engine, index: &Index) -> Result<(), EngineError> {
+        let (knowledge, mut requests) = (Knowledge::new(&self.profile, &self.memories), Vec::new());
         for &pane in &self.panes {
-            let fitted = self.fit(engine, pane, &[], PLACEHOLDER).await?;
+            let (opening, (uses, style)) = (self.opening(pane), self.standing(pane));
+            let thread = Thread::new(&self.conversation, self.parent.as_ref(), pane, &opening, &knowledge);
+            let fitted = self.fit(engine, &thread, Personalization { uses: &uses, style }, PLACEHOLDER).await?;
             if fitted.layout.tokens() <= self.settings.room() {
                 let mut messages = fitted.prompt.messages();
                 messages.pop();
@@ -94,31 +141,48 @@ impl Scene {
                     .push(engine.submit(Request::Prepare { slot: pane.id().into(), messages }, Priority::Background));
             }
         }
-        self.facts_for(engine, embeddings, PLACEHOLDER).await?;
+        if self.shows_profile() {
+            retrieval::prepare(engine, index, &self.profile, &self.memories).await?;
+        }
         futures::future::try_join_all(requests.into_iter().map(twofold_interface::outcome)).await.map(drop)
     }
 
-    async fn facts_for(
+    /// Reads the message for what it says about the user, and returns what to compare the profile with.
+    /// With only `plain` and `role` showing, the user is not talking to their profile, and it takes no note.
+    async fn listen<'a>(
         &self,
         engine: &impl Engine,
-        embeddings: &Embeddings,
+        index: &'a Index,
         message: &str,
-    ) -> Result<Vec<Use>, EngineError> {
-        if self.panes.iter().any(|pane| pane.has_profile()) {
-            retrieve(engine, embeddings, &self.profile, message).await
-        } else {
-            Ok(Vec::new())
+        plan: &mut Plan,
+    ) -> Result<Option<Query<'a>>, EngineError> {
+        if !self.shows_profile() {
+            return Ok(None);
         }
+        retrieval::prepare(engine, index, &self.profile, &self.memories).await?;
+        let previous = self
+            .parent
+            .as_ref()
+            .and_then(|parent| self.conversation.turn(parent))
+            .filter(|turn| !self.profile.withdrawn.turns.contains(turn.origin()));
+        let previous = previous.and_then(|turn| {
+            Some((turn.text.as_str(), turn.replies.iter().find(|(pane, _)| pane.has_profile())?.1.uses.as_slice()))
+        });
+        let query = Query::new(engine, index, message, previous).await?;
+        if let Some((text, kind)) =
+            Memory::text_of(message, &index.reading(message)).filter(|_| self.profile.recalls_memories)
+        {
+            plan.turn.gist = Some(Gist { vector: index.vector(engine, &text).await?, text, kind });
+        }
+        if self.repeats.is_none() {
+            let origin = Origin::Said { turn: plan.turn.id.clone(), time: plan.turn.sent };
+            plan.suggestions = learning::suggest(engine, index, &self.profile, &self.memories, message, origin).await?;
+        }
+        Ok(Some(query))
     }
 
-    pub async fn plan(
-        &self,
-        engine: &impl Engine,
-        embeddings: &Embeddings,
-        message: &str,
-        now: Time,
-    ) -> Result<Plan, Refusal> {
-        let Settings { context, length, .. } = self.settings;
+    pub async fn plan(&self, engine: &impl Engine, index: &Index, message: &str, now: Time) -> Result<Plan, Refusal> {
+        let Settings { context, length, is_naive, .. } = self.settings;
         let (message, room) = (message.trim(), self.settings.room());
         match () {
             () if message.is_empty() => return Err(Refusal::Empty),
@@ -126,38 +190,62 @@ impl Scene {
             () if room == 0 => return Err(Refusal::NoRoom { length, context }),
             () => {}
         }
-        let measured = &message[..message.floor_char_boundary(MOST_MESSAGE_BYTES)];
-        let facts = self.facts_for(engine, embeddings, measured).await?;
-
+        let (parent, repeats) = (self.parent.clone(), self.repeats.clone());
         let turn = Turn {
             id: Id::random(),
-            parent: self.parent.clone(),
+            parent,
             sent: now,
             text: message.into(),
+            repeats,
+            gist: None,
             replies: BTreeMap::new(),
         };
-        let mut plan = Plan { turn, openings: Vec::new(), prompts: BTreeMap::new() };
-        let mut longest_message = 0;
+        let mut plan = Plan { turn, openings: Vec::new(), prompts: BTreeMap::new(), suggestions: Vec::new() };
+        let measured = &message[..message.floor_char_boundary(MOST_MESSAGE_BYTES)];
+        let query = self.listen(engine, index, measured, &mut plan).await?.filter(|_| !is_naive);
+        // “I live in Turin now” must not be answered with “I live in Rome” in front of it.
+        let mut facts = self.profile.active_facts();
+        facts.retain(|fact| plan.suggestions.iter().all(|suggestion| suggestion.replaces.as_ref() != Some(&fact.id)));
+
+        let (knowledge, mut longest_message) = (Knowledge::new(&self.profile, &self.memories), 0);
         for &pane in &self.panes {
-            let facts = if pane.has_profile() { facts.clone() } else { Vec::new() };
+            let (opening, (mut uses, style)) = (self.opening(pane), self.standing(pane));
+            let thread = Thread::new(&self.conversation, self.parent.as_ref(), pane, &opening, &knowledge);
+            if let Some(query) = query.as_ref().filter(|_| pane.has_profile()) {
+                uses = query.facts(&facts);
+                if self.profile.recalls_memories && !self.memories.is_empty() {
+                    let dropped =
+                        self.fit(engine, &thread, Personalization { uses: &uses, style }, measured).await?.dropped;
+                    // The message that this one edits or repeats is no earlier message.
+                    let replaced = self.conversation.last_turn().filter(|last| Some(&last.id) != self.parent.as_ref());
+                    let in_window = thread.history[dropped..]
+                        .iter()
+                        .map(|kept| kept.turn)
+                        .chain(replaced)
+                        .map(Turn::origin)
+                        .collect();
+                    uses.splice(..0, query.memories(&self.memories, &self.profile, &uses, &in_window, now));
+                }
+            }
             let Fitted { prompt, layout, window_start, dropped, message_tokens } =
-                self.fit(engine, pane, &facts, measured).await?;
-            let (opening, tokens) = (self.opening(pane), layout.tokens());
+                self.fit(engine, &thread, Personalization { uses: &uses, style }, measured).await?;
+            let tokens = layout.tokens();
             longest_message = longest_message.max((room + message_tokens).saturating_sub(tokens));
             let reply = Reply {
                 opening: Id::of(&opening),
-                facts,
+                outcome: if tokens <= room {
+                    Outcome::Unfinished
+                } else {
+                    Outcome::Failed(excess(pane, !uses.is_empty(), tokens - room, context))
+                },
+                uses,
+                style,
                 window_start,
                 dropped,
                 prompt: prompt.hash(),
                 model: self.model.clone(),
                 settings: self.settings,
                 text: String::new(),
-                outcome: if tokens <= room {
-                    Outcome::Unfinished
-                } else {
-                    Outcome::Failed(excess(pane, tokens - room, context))
-                },
                 usage: Usage { prompt: tokens, ..Usage::default() },
                 timing: Timing::default(),
             };
@@ -173,14 +261,23 @@ impl Scene {
     }
 }
 
-fn excess(pane: Pane, tokens: usize, context: usize) -> String {
+fn excess(pane: Pane, has_facts: bool, tokens: usize, context: usize) -> String {
     let persona = if pane.has_character() { "character" } else { "base prompt" };
+    let facts = if has_facts { " the facts," } else { "" };
     format!(
-        "The {persona} does not fit: with this message and its reply, it is {tokens} tokens over the context of {context}. Shorten it, or raise the context in the settings."
+        "The {persona} does not fit: with{facts} this message and its reply, it is {tokens} tokens over the context of {context}. Shorten it, or raise the context in the settings."
     )
 }
 
 impl Plan {
+    /// Answers in every pane, for a caller with nothing to show meanwhile.
+    pub async fn answer(&mut self, engine: &impl Engine) {
+        let mut events = self.start(engine);
+        while let Some((pane, event)) = events.next().await {
+            self.turn.replies.entry(pane).and_modify(|reply| reply.receive(&event, 0));
+        }
+    }
+
     /// Starts every pane at once, so that they run as one batch. Dropping the stream stops them.
     pub fn start<E: Engine>(&self, engine: &E) -> impl Stream<Item = (Pane, Event)> + Unpin + use<E> {
         let submit = |(&pane, (prompt, _)): (&Pane, &(Prompt, String))| {

@@ -6,8 +6,7 @@
 
 use twofold_interface::{Engine, EngineError, Layout};
 
-use crate::prompt::{Prompt, Thread};
-use crate::retrieval::Use;
+use crate::prompt::{Personalization, Prompt, Thread};
 
 /// Room kept for the next message, so that the window read ahead while it is typed is the one
 /// that it will get.
@@ -24,16 +23,16 @@ pub struct Fitted {
 }
 
 /// The result has more than `room` tokens only if no history is left to drop.
-pub async fn fit(
+pub async fn fit<'a>(
     engine: &impl Engine,
-    thread: &Thread<'_>,
+    thread: &Thread<'a>,
     mut window_start: usize,
-    facts: &[Use],
+    added: Personalization<'a>,
     message: &str,
     room: usize,
 ) -> Result<Fitted, EngineError> {
     loop {
-        let prompt = thread.prompt(window_start, facts, message);
+        let prompt = thread.prompt(window_start, added, message);
         let layout = engine.lay_out(prompt.messages()).await?;
         let dropped = thread.history.partition_point(|turn| turn.depth < window_start);
         let kept = &thread.history[dropped..];

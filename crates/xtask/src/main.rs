@@ -3,7 +3,7 @@
 use anyhow::Result;
 use clap::Parser;
 use xtask::server::{self, Server};
-use xtask::{bench, checks, site};
+use xtask::{bench, checks, shell, site};
 
 #[derive(Parser)]
 #[command(bin_name = "cargo xtask")]
@@ -18,6 +18,12 @@ enum Task {
     Test,
     /// Write the static site, with its models, to dist/
     Dist,
+    /// Measure the quality of personalization, natively. It goes on from where it was stopped
+    Eval {
+        /// See `cargo xtask eval -- --help`
+        #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
+        options: Vec<String>,
+    },
     /// Measure speed and memory in Chromium
     Bench(bench::Options),
 }
@@ -28,6 +34,12 @@ fn main() -> Result<()> {
         Task::Serve { port } => {
             site::build()?;
             runtime.block_on(serve(port))
+        }
+        Task::Eval { options } => {
+            site::fetch_models()?;
+            shell::run(
+                shell::command("cargo").args(["run", "--locked", "--package", "twofold-eval", "--"]).args(options),
+            )
         }
         Task::Test => checks::run(),
         Task::Dist => site::build().map(|()| println!("The site is in {}", site::folder().display())),

@@ -37,12 +37,7 @@ pub fn code_folder() -> Result<String> {
 
 pub fn build() -> Result<()> {
     let toolchain = Toolchain::get()?;
-    if !has_models() {
-        announce("Building the twofold command, which downloads and quantizes the models");
-        run(command("cargo")
-            .args(["run", "--locked", "--package", "twofold-cli", "--", "fetch"])
-            .env("TWOFOLD_MODELS", models_folder()))?;
-    }
+    fetch_models()?;
     let mut sources: Vec<_> = PLAIN_FILES.iter().map(|file| root().join(file)).collect();
     for module in Module::ALL {
         sources.push(module.build(&toolchain)?);
@@ -63,6 +58,16 @@ pub fn build() -> Result<()> {
     let page = fs::read_to_string(root().join("index.html"))?.replace(&format!("\"{CODE}/"), &format!("\"{code}/"));
     fs::write(folder().join("index.html"), page)?;
     CATALOGUE.all().try_for_each(split)
+}
+
+pub fn fetch_models() -> Result<()> {
+    if !has_models() {
+        announce("Building the twofold command, which downloads and quantizes the models");
+        run(command("cargo")
+            .args(["run", "--locked", "--package", "twofold-cli", "--", "fetch"])
+            .env("TWOFOLD_MODELS", models_folder()))?;
+    }
+    Ok(())
 }
 
 pub(crate) fn has_models() -> bool {

@@ -2,12 +2,18 @@
 
 use proptest::prelude::*;
 use twofold_core::profile_file::{self, ImportError};
-use twofold_core::{card, markdown, text_file};
+use twofold_core::{card, item_file, markdown, text_file};
 
 use super::*;
 
 fn facts(bytes: &[u8]) -> Vec<String> {
-    profile_file::read(&text_file::decode(bytes).unwrap()).unwrap().facts.into_iter().map(|fact| fact.text).collect()
+    profile_file::read(&text_file::decode(bytes).unwrap())
+        .unwrap()
+        .remove(0)
+        .facts
+        .into_iter()
+        .map(|fact| fact.text)
+        .collect()
 }
 
 #[test]
@@ -23,10 +29,34 @@ fn a_text_profile_reads_the_same_however_it_was_saved() {
 #[test]
 fn other_json_and_newer_exports_are_refused() {
     assert!(matches!(profile_file::read(r#"{"name":"Ana"}"#), Err(ImportError::NotAProfile(_))));
+    assert_eq!(profile_file::read(r#"{"format":"twofold-profile","version":7,"facts":0}"#), Err(ImportError::Newer(7)));
+}
+
+#[test]
+fn a_persona_backup_gives_a_profile_for_each_persona() {
+    let backup = r#"{"personas":{"a.png":"Ana","b.png":"Ben"},"default_persona":"b.png",
+        "persona_descriptions":{"b.png":{"description":"{{user}} teaches biology. Lives with Dr. Ito.\r\n- Likes tea","position":0},"a.png":null}}"#;
+    let profiles = profile_file::read(backup).unwrap();
     assert_eq!(
-        profile_file::read(r#"{"format":"twofold-profile","version":7,"profile":0}"#),
-        Err(ImportError::Newer(7))
+        profiles.iter().map(|profile| (profile.name.as_str(), profile.facts.len())).collect::<Vec<_>>(),
+        [("Ben", 3), ("Ana", 0)]
     );
+    assert_eq!(facts(backup.as_bytes()), ["Ben teaches biology.", "Lives with Dr. Ito.", "Likes tea"]);
+}
+
+#[test]
+fn a_table_of_items_reads_the_same_however_it_was_saved() {
+    let tables = [
+        "title,description\nDune,\"Sand, spice\"\nEmma,A match\n",
+        "My films;;\r\n\r\nID;TITLE;Description\r\n1;Dune;Sand, spice\r\n;;\r\n2; Emma ;A match",
+        "sep=\t\nDune\tSand, spice\nEmma\tA match",
+        "Name|About\rDune|Sand, spice\rEmma|A match",
+    ];
+    for table in tables {
+        assert_eq!(item_file::read_csv(table).unwrap(), ["Dune: Sand, spice", "Emma: A match"], "{table:?}");
+    }
+    assert_eq!(item_file::read_csv("title\n"), Err(item_file::ItemError::Empty));
+    assert_eq!(item_file::read_lines(&"a\n".repeat(501)), Err(item_file::ItemError::TooMany));
 }
 
 proptest! {
@@ -34,8 +64,13 @@ proptest! {
 
     #[test]
     fn an_export_reads_back_whole(texts in prop::collection::vec("\\w\\PC{0,30}", 0..5)) {
-        let profile = profile(&texts.iter().map(String::as_str).collect::<Vec<_>>());
-        prop_assert_eq!(profile_file::read(&profile_file::write(&profile)), Ok(profile));
+        let mut profile = profile(&texts.iter().map(String::as_str).collect::<Vec<_>>());
+        profile.style = twofold_core::profile::BUILT_IN[1].style;
+        profile.facts.iter_mut().zip(0..).for_each(|(fact, index)| (fact.is_pinned, fact.is_off) = (index % 2 == 0, index % 3 == 0));
+        let contents = |profile: &Profile| {
+            (profile.name.clone(), profile.style, profile.facts.iter().map(|fact| (fact.text.clone(), fact.is_pinned, fact.is_off)).collect::<Vec<_>>())
+        };
+        prop_assert_eq!(contents(&profile_file::read(&profile_file::write(&profile)).unwrap()[0]), contents(&profile));
     }
 
     #[test]

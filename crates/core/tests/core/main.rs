@@ -1,20 +1,22 @@
 //! Core's logic against a scripted engine.
 
 mod files;
+mod learning;
+mod memory;
 mod prompts;
+mod retrieval;
 mod scripted;
 mod window;
 
-use futures::StreamExt;
 use futures::executor::block_on;
 use proptest::test_runner::{Config, RngSeed};
 use twofold_core::Id;
 use twofold_core::character::BUILT_IN;
 use twofold_core::conversation::{Conversation, Reply};
+use twofold_core::index::Index;
 use twofold_core::pane::Pane;
 use twofold_core::profile::{Fact, Profile};
-use twofold_core::retrieval::Embeddings;
-use twofold_core::settings::{BASE_PROMPT, Settings};
+use twofold_core::settings::Settings;
 use twofold_core::turn::{Plan, Refusal, Scene};
 
 use scripted::Scripted;
@@ -31,33 +33,50 @@ fn profile(facts: &[&str]) -> Profile {
 struct Chat {
     scene: Scene,
     engine: Scripted,
-    embeddings: Embeddings,
+    index: Index,
+    /// The conversations before the present one, under any profile.
+    earlier: Vec<Conversation>,
+    now: u64,
 }
 
 impl Chat {
     fn new() -> Self {
-        let profile = profile(&["I cook vegetarian food", "I live in Leeds."]);
-        let scene = Scene {
-            conversation: Conversation::new(Id::random(), profile.id.clone()),
-            parent: None,
-            panes: Pane::ALL.into(),
-            character: BUILT_IN[0].clone(),
-            profile,
-            base_prompt: BASE_PROMPT.into(),
-            settings: Settings::default(),
-            model: "scripted".into(),
-        };
-        Self { scene, engine: Scripted::default(), embeddings: Embeddings::default() }
+        Self::with(&["I cook vegetarian food", "I live in Leeds."])
+    }
+
+    fn with(facts: &[&str]) -> Self {
+        let scene = Scene::new(profile(facts), Pane::ALL.into(), "scripted");
+        Self { scene, engine: Scripted::default(), index: Index::default(), earlier: Vec::new(), now: 0 }
+    }
+
+    fn conversations(&self) -> Vec<Conversation> {
+        self.earlier.iter().chain([&self.scene.conversation]).cloned().collect()
+    }
+
+    fn start_over(&mut self) {
+        let new = Conversation::new(Id::random(), self.scene.profile.id.clone());
+        self.earlier.push(std::mem::replace(&mut self.scene.conversation, new));
+        self.scene.parent = None;
     }
 
     fn try_send(&mut self, message: &str) -> Result<Plan, Refusal> {
-        let mut plan = block_on(self.scene.plan(&self.engine, &self.embeddings, message, 0))?;
-        for (pane, event) in block_on(plan.start(&self.engine).collect::<Vec<_>>()) {
-            plan.turn.replies.get_mut(&pane).unwrap().receive(&event, 0);
-        }
+        self.now += 1;
+        self.scene.memories = twofold_core::memory::collect(&self.conversations(), &self.scene.profile);
+        let mut plan = block_on(self.scene.plan(&self.engine, &self.index, message, self.now))?;
+        block_on(plan.answer(&self.engine));
         self.scene.conversation.add(plan.turn.clone(), plan.openings.clone());
         self.scene.parent = Some(plan.turn.id.clone());
         Ok(plan)
+    }
+
+    /// Sends a message, and returns what it was personalized with.
+    fn about_me(&mut self, message: &str) -> String {
+        let content = self.send(message).prompts[&Pane::Profile].0.messages().pop().unwrap().content;
+        content
+            .lines()
+            .find_map(|line| line.strip_prefix("The user says: \"")?.strip_suffix('"'))
+            .unwrap_or_default()
+            .into()
     }
 
     fn send(&mut self, message: &str) -> Plan {

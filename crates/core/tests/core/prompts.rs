@@ -2,6 +2,7 @@
 
 use insta::assert_snapshot;
 use twofold_core::character::Character;
+use twofold_core::knowledge::Knowledge;
 use twofold_core::prompt::{Prompt, Source};
 use twofold_core::transcript::{Line, transcript};
 use twofold_interface::Request;
@@ -75,8 +76,11 @@ fn a_prompt_is_rebuilt_exactly_until_its_fact_is_deleted() {
     assert!(!serde_json::to_string(&chat.scene.conversation).unwrap().contains("vegetarian"));
 
     chat.scene.character.description = "Changed since.".into();
-    let rebuilt =
-        |chat: &Chat, pane| Prompt::rebuild(&chat.scene.conversation, &turn, pane, &chat.scene.profile).unwrap().hash();
+    let rebuilt = |chat: &Chat, pane| {
+        Prompt::rebuild(&chat.scene.conversation, &turn, pane, &Knowledge::new(&chat.scene.profile, &[]))
+            .unwrap()
+            .hash()
+    };
     assert!(Pane::ALL.iter().all(|pane| rebuilt(&chat, *pane) == turn.replies[pane].prompt));
 
     chat.scene.profile.facts.remove(0);
@@ -101,7 +105,13 @@ fn stretches_cover_the_whole_prompt_and_name_their_sources() {
             .map(|stretch| stretch.text.trim())
             .collect::<Vec<_>>()
     };
-    assert_eq!(from(Source::Profile), ["I cook vegetarian food."]);
+    assert_eq!(
+        from(Source::Profile),
+        [
+            "The user says: \"I cook vegetarian food.\"\nQuestion:",
+            "Answer the user with specific examples that suit them."
+        ]
+    );
     assert_eq!(from(Source::History), ["Hello", "Reply in both."]);
     assert_eq!(from(Source::Message), ["What should I cook?"]);
     assert_eq!(from(Source::Character).len(), 5);
@@ -113,7 +123,7 @@ fn what_is_read_ahead_is_what_the_next_prompt_starts_with() {
     chat.scene.settings = Settings { context: 300, length: 50, ..Settings::default() };
     chat.scene.panes = [Pane::Both].into();
     for _ in 0..40 {
-        block_on(chat.scene.read_ahead(&chat.engine, &chat.embeddings)).unwrap();
+        block_on(chat.scene.read_ahead(&chat.engine, &chat.index)).unwrap();
         let prepared =
             chat.engine.requests.take().into_iter().find_map(|request| {
                 if let Request::Prepare { messages, .. } = request { Some(messages) } else { None }

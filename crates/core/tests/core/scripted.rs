@@ -28,7 +28,7 @@ pub fn lay_out(messages: &[Message]) -> Layout {
 
 impl Scripted {
     fn embed_one(&self, text: &str) -> Vec<f32> {
-        let (mut vector, mut words) = (vec![0.0; 512], self.words.borrow_mut());
+        let (mut vector, mut words) = (vec![0.0; 1024], self.words.borrow_mut());
         for word in
             text.to_lowercase().split(|character: char| !character.is_alphabetic()).filter(|word| word.len() > 3)
         {

@@ -10,7 +10,7 @@ use crate::page::Page;
 use crate::shell::announce;
 
 /// All different, so that only the prefixes can come from the cache.
-const MESSAGES: [&str; 10] = [
+pub const MESSAGES: [&str; 10] = [
     "What should I cook tonight?",
     "Explain how rain forms.",
     "Plan a nice weekend for me.",

@@ -4,6 +4,7 @@
 mod bandwidth;
 mod latency;
 mod memory;
+mod retrieval;
 mod speed;
 
 use anyhow::{Context, Result};
@@ -131,6 +132,7 @@ pub async fn run(options: Options) -> Result<()> {
     }
     if !options.quick {
         report["page"] = json!(latency::in_page(&page, &model.id, options.rounds).await?);
+        report["retrieval_ms"] = json!(retrieval::milliseconds(&page, options.rounds).await?);
     }
     if options.json {
         println!("{report}");

@@ -63,7 +63,9 @@ pub async fn prompt(worker: &Worker<'_>, topic: &str, tokens: usize) -> Result<V
 
 pub async fn warm_up(worker: &Worker<'_>, panes: usize) -> Result<()> {
     let requests: Vec<_> = (0..panes)
-        .map(|pane| generate(pane, vec![Message::new(Role::User, format!("Count from {pane}."))], 8))
+        .map(|pane| {
+            generate(pane, vec![Message::new(Role::User, format!("{pane} {}", "Count with me. ".repeat(16)))], 8)
+        })
         .collect();
     worker.run(&requests, None).await.map(drop)
 }

@@ -1,0 +1,88 @@
+//! The figures in `docs/personalization.md`. Run it with `cargo xtask eval`.
+
+mod journal;
+mod suites;
+
+use std::fs::File;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use clap::Parser;
+use serde::de::DeserializeOwned;
+use twofold_core::catalogue::CATALOGUE;
+use twofold_engine::{LoadOptions, LocalEngine, Runtime};
+
+use journal::Journal;
+use suites::{Bench, Method, Verdict};
+
+#[derive(Parser)]
+#[command(bin_name = "cargo xtask eval --")]
+struct Options {
+    #[arg(long, default_value = "smollm2-360m")]
+    model: String,
+    /// Only the files of cases whose names contain this
+    #[arg(long, default_value = "")]
+    only: String,
+    /// Leave out the methods that Twofold's is compared with
+    #[arg(long)]
+    no_baselines: bool,
+    /// A folder of cases. A file's name starts with profile, general or learning
+    #[arg(long, default_value = "crates/eval/cases")]
+    cases: PathBuf,
+}
+
+fn read<T: DeserializeOwned>(path: &Path) -> Result<Vec<T>> {
+    let cases = serde_json::Deserializer::from_reader(std::io::BufReader::new(File::open(path)?)).into_iter();
+    cases.collect::<Result<_, _>>().with_context(|| format!("cannot read {}", path.display()))
+}
+
+fn report(name: &str, verdicts: &[Verdict], shows_failures: bool) {
+    let passed = verdicts.iter().filter(|verdict| verdict.is_ok()).count();
+    println!("{name}: {passed} of {} ({:.0}%)", verdicts.len(), 100.0 * passed as f64 / verdicts.len().max(1) as f64);
+    verdicts
+        .iter()
+        .filter_map(|verdict| verdict.as_ref().err())
+        .filter(|_| shows_failures)
+        .for_each(|failure| println!("    {failure}"));
+}
+
+fn main() -> Result<()> {
+    let options = Options::parse();
+    let model = CATALOGUE.chat_model(&options.model).context("the evaluation takes a catalogue model")?;
+    let open = |name: String| File::open(Path::new("models").join(name)).context("run this with cargo xtask eval");
+    let mut runtime = Runtime::load(&mut open(model.file_name())?, LoadOptions::default(), &mut |_| {})?;
+    runtime.load_embedder(&mut open(CATALOGUE.embedder.file_name())?)?;
+    let bench = Bench::new(
+        LocalEngine::new(runtime),
+        Journal::open(&Path::new("target/eval").join(format!("{}.jsonl", model.id)))?,
+    );
+
+    let mut files: Vec<_> = std::fs::read_dir(&options.cases)?.map(|entry| Ok(entry?.path())).collect::<Result<_>>()?;
+    files.sort();
+    futures::executor::block_on(async {
+        for (path, name) in files
+            .iter()
+            .filter_map(|path| Some((path, path.file_stem()?.to_str()?)))
+            .filter(|(_, name)| name.contains(&options.only))
+        {
+            if name.starts_with("profile") {
+                for method in
+                    Method::ALL.into_iter().filter(|&method| method == Method::Twofold || !options.no_baselines)
+                {
+                    report(
+                        &format!("{name}, {method:?}"),
+                        &bench.profile(&read(path)?, method).await?,
+                        method == Method::Twofold,
+                    );
+                }
+            } else if name.starts_with("general") {
+                let profiles = read(&options.cases.join("profile-sample.jsonl"))
+                    .or_else(|_| read(&options.cases.join("profile.jsonl")))?;
+                report(&format!("{name}, given no fact"), &bench.general(&read(path)?, &profiles).await?, false);
+            } else if name.starts_with("learning") {
+                report(name, &bench.learning(&read(path)?).await?, true);
+            }
+        }
+        Ok(())
+    })
+}

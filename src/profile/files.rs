@@ -1,0 +1,54 @@
+//! Export, import and deletion.
+
+use leptos::prelude::*;
+use leptos::task::spawn_local;
+use twofold_core::profile::Profile;
+use twofold_core::profile_file;
+use web_sys::File;
+
+use crate::browser::{describe, read_text, save_file};
+use crate::widgets::{Confirm, FilePicker, Problem};
+use crate::workspace::Workspace;
+
+#[component]
+pub fn Files() -> impl IntoView {
+    let workspace = Workspace::get();
+    let (profile, problem) = (workspace.profile, RwSignal::new(None));
+    let export = move |name, write: fn(&Profile) -> String| {
+        move |_| problem.set(save_file(name, &write(&profile.read())).err().map(describe))
+    };
+    let import = UnsyncCallback::new(move |file: File| {
+        spawn_local(async move {
+            let profiles =
+                read_text(&file).await.and_then(|text| profile_file::read(&text).map_err(|error| error.to_string()));
+            match profiles {
+                Ok(profiles) if profiles.iter().all(|profile| profile.name.is_empty() && profile.facts.is_empty()) => {
+                    problem.try_set(Some(format!("{} has no facts. Give one on each line.", file.name())));
+                }
+                Ok(profiles) => {
+                    let first = profiles[0].id.clone();
+                    profiles.into_iter().for_each(|profile| workspace.profiles.put(profile));
+                    workspace.choose_profile(first);
+                }
+                Err(cause) => _ = problem.try_set(Some(format!("{} was not imported. {cause}", file.name()))),
+            }
+        });
+    });
+    let (label, question) = match untrack(|| profile.read().is_example) {
+        true => ("Reset example", "Your changes to this example, and its conversations, will be gone for good."),
+        false => ("Delete profile", "Its facts, memories and conversations will be gone for good."),
+    };
+    view! {
+        <section class="card form">
+            <h3>"Files"</h3>
+            <p class="muted">"An import makes a new profile, from an export, a text file with one fact on each line, or a SillyTavern persona backup. An export holds the name, facts and style, and no conversations."</p>
+            <Problem text=problem />
+            <div class="actions">
+                <FilePicker label="Import…" accept=".json,.txt,.md" on_pick=import />
+                <button on:click=export("twofold-profile.json", profile_file::write)>"Export"</button>
+                <button on:click=export("twofold-profile.txt", profile_file::write_text)>"Export as text"</button>
+                <Confirm class="danger" label question answer="Delete it all" on_confirm=move || workspace.delete_profile(&profile.get_untracked().id) />
+            </div>
+        </section>
+    }
+}

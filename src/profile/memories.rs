@@ -1,0 +1,66 @@
+//! What the profile remembers of its conversations.
+
+use leptos::prelude::*;
+use twofold_core::Id;
+use twofold_core::memory::Memory;
+use twofold_core::profile::Traces;
+
+use super::entry::{Action, Entries, Entry};
+use super::preferences::Switch;
+use crate::browser::{date, now};
+use crate::workspace::Workspace;
+
+#[component]
+pub fn Memories() -> impl IntoView {
+    let workspace = Workspace::get();
+    let entries = Memo::new(move |_| {
+        let now = now();
+        let entry = |memory: &Memory| {
+            let source = format!("You said it on {} · {:.0}% fresh", date(memory.said), 100.0 * memory.retention(now));
+            Entry {
+                id: memory.id.clone(),
+                text: memory.text.clone(),
+                source,
+                usage: memory.usage,
+                is_pinned: memory.is_pinned,
+                is_off: memory.is_off,
+            }
+        };
+        workspace.memories.read().iter().rev().map(entry).collect::<Vec<_>>()
+    });
+    let act = Callback::new(move |(id, action): (Id, Action)| {
+        let memory =
+            workspace.memories.with_untracked(|memories| memories.iter().find(|memory| memory.id == id).cloned());
+        if let (Action::Delete, Some(memory)) = (&action, memory) {
+            let traces = Traces::of_memory(
+                &workspace.conversations.items.read_untracked(),
+                &workspace.profile.get_untracked().id,
+                &memory,
+            );
+            let withdrawn = traces.clone();
+            workspace.change_profile(move |profile| profile.withdraw(&withdrawn));
+            return traces;
+        }
+        workspace.change_profile(move |profile| {
+            let amendment = profile.amendments.entry(id.clone()).or_default();
+            match &action {
+                Action::Edit(edited) => amendment.text = Some(edited.text.clone()),
+                Action::Pin(is_pinned) => amendment.is_pinned = *is_pinned,
+                Action::SwitchOff(is_off) => amendment.is_off = *is_off,
+                Action::Delete => {}
+            }
+        });
+        Traces::default()
+    });
+    view! {
+        <section class="card form">
+            <Switch label="Remember and recall what I say" field=|profile| &mut profile.recalls_memories />
+            <p class="muted">
+                "A memory is something that you said while Personalized or Both was showing. It is recalled when it bears on a later message. "
+                "Recall keeps it fresh; a faded one ranks lower, but is never deleted."
+            </p>
+            <Show when=move || entries.read().is_empty()><p class="note">"No memories yet. Tell the model something in Compare, and it will show here."</p></Show>
+            <Entries noun="Memory" entries act />
+        </section>
+    }
+}

@@ -1,0 +1,105 @@
+//! One list, ordered without and with the profile.
+
+use std::cmp::Ordering;
+
+use leptos::prelude::*;
+use leptos::task::spawn_local;
+use twofold_core::item_file;
+use twofold_core::ranking::{EXAMPLES, Example, Ranked, rank};
+use web_sys::File;
+
+use crate::browser::read_text;
+use crate::model::{ModelStatus, Models, State};
+use crate::route::Route;
+use crate::widgets::{FilePicker, Problem};
+use crate::workspace::Workspace;
+
+#[component]
+pub fn Rank() -> impl IntoView {
+    let (workspace, models) = (Workspace::get(), Models::get());
+    let (text, query, problem) =
+        (RwSignal::new(EXAMPLES[0].items.join("\n")), RwSignal::new(EXAMPLES[0].query.clone()), RwSignal::new(None));
+    let example = move |example: &'static Example| {
+        let choose = move |_| {
+            text.set(example.items.join("\n"));
+            query.set(example.query.clone());
+        };
+        view! { <button class="chip" aria-pressed=move || (*text.read() == example.items.join("\n")).to_string() on:click=choose>{example.name.as_str()}</button> }
+    };
+    let open = UnsyncCallback::new(move |file: File| {
+        let read =
+            if file.name().to_lowercase().ends_with(".txt") { item_file::read_lines } else { item_file::read_csv };
+        spawn_local(async move {
+            let items = read_text(&file).await.and_then(|text| read(&text).map_err(|error| error.to_string()));
+            problem.try_set(
+                items
+                    .map(|items| text.try_set(items.join("\n")))
+                    .err()
+                    .map(|cause| format!("{} was not opened. {cause}", file.name())),
+            );
+        });
+    });
+
+    let is_working = RwSignal::new(false);
+    let ranking = LocalResource::new(move || {
+        let (client, profile, text, query) = (models.client.get(), workspace.profile.get(), text.get(), query.get());
+        async move {
+            let (client, items) = (client?, item_file::read_lines(&text).map_err(|error| error.to_string()));
+            is_working.try_set(true);
+            let ranking = async {
+                rank(&client, &workspace.index.get_value(), &profile, &items?, &query)
+                    .await
+                    .map_err(|error| error.to_string())
+            }
+            .await;
+            is_working.try_set(false);
+            Some(ranking)
+        }
+    });
+    let result = move || match ranking.get().flatten() {
+        Some(Ok(ranking)) => view! { <Orders ranking /> }.into_any(),
+        Some(Err(cause)) => view! { <Problem text=Some(cause) /> }.into_any(),
+        None if matches!(*models.state.read(), State::None) => {
+            view! { <p class="note"><a href=Route::Device.href()>"Load a model"</a>" to rank this list."</p> }
+                .into_any()
+        }
+        None => view! { <ModelStatus /> }.into_any(),
+    };
+    view! {
+        <section class="card form">
+            <p class="muted">"Recommendation and search can be personalized too. Likes move an item up, and dislikes and diets move it down. The built-in lists are invented."</p>
+            <div class="actions">{EXAMPLES.iter().map(example).collect_view()}<FilePicker label="Open a CSV…" accept=".csv,.tsv,.txt" on_pick=open /></div>
+            <Problem text=problem />
+            <label class="field"><span>"Items, one on each line"</span><textarea rows="4" prop:value=text on:change=move |event| text.set(event_target_value(&event)) /></label>
+            <label class="field"><span>"Search, if any"</span><input prop:value=query on:change=move |event| query.set(event_target_value(&event)) /></label>
+            <div class="actions"><button class="primary" on:click=move |_| ranking.refetch()>"Rank"</button><span class="muted" role="status">{move || is_working.get().then_some("Comparing the items with your facts…")}</span></div>
+        </section>
+        {result}
+    }
+}
+
+#[component]
+fn Orders(ranking: Vec<Ranked>) -> impl IntoView {
+    let mut plain: Vec<_> = ranking.iter().map(|ranked| (ranked.plain_place, ranked.item.clone())).collect();
+    plain.sort();
+    let is_unmoved = ranking.iter().all(|ranked| ranked.because.is_none());
+    let row = |(place, Ranked { item, plain_place, because, .. }): (usize, Ranked)| {
+        let movement = match place.cmp(&plain_place) {
+            Ordering::Less => format!("▲ up {}", plain_place - place),
+            Ordering::Greater => format!("▼ down {}", place - plain_place),
+            Ordering::Equal => "same place".into(),
+        };
+        let because = because.map(|(fact, effect)| view! { <div class="used">{movement}" · "{if effect > 0.0 { "lifted by" } else { "held back by" }}<span class="fact">{fact}</span></div> });
+        view! { <li>{item}{because}</li> }
+    };
+    view! {
+        <div class="orders">
+            <section class="card plain"><h3>"Without the profile"</h3><ol>{plain.into_iter().map(|(_, item)| view! { <li>{item}</li> }).collect_view()}</ol></section>
+            <section class="card profile">
+                <h3>"With the profile"</h3>
+                {is_unmoved.then(|| view! { <p class="note">"No fact bears on these items, so nothing moved."</p> })}
+                <ol>{ranking.into_iter().enumerate().map(row).collect_view()}</ol>
+            </section>
+        </div>
+    }
+}

@@ -1,0 +1,75 @@
+use super::*;
+
+const SIGHTS: &str = "Which sights should I see in my city?";
+
+#[tokio::test]
+async fn a_fact_is_learned_used_superseded_and_deleted() -> Result<()> {
+    let visit = Visit::with_model(LARGE).await?;
+    visit.set("Length", "40").await?;
+    visit.choose_profile("Guest (not saved)").await?;
+    visit.send("Hello, I live in Rome.").await?;
+    assert!(visit.text(".suggestion").await?.contains("I live in Rome."));
+    assert_eq!(visit.facts().await?, [""; 0], "a suggestion waits for its click");
+    visit.press("Remember").await?;
+    assert_eq!(visit.facts().await?, ["I live in Rome."]);
+
+    visit.press("Compare").await?;
+    visit.press("New conversation").await?;
+    visit.send(SIGHTS).await?;
+    assert!(visit.replies("profile").await?[0].contains("Colosseum"));
+    visit.click("[data-pane=profile] summary").await?;
+    assert!(visit.text(".reasons").await?.contains("where you live"));
+
+    visit.send("I live in Paris now.").await?;
+    assert!(visit.text(".suggestion").await?.contains("It replaces “I live in Rome.”"));
+    visit.press("Remember").await?;
+    visit.send(SIGHTS).await?;
+    let prompt = visit.prompt("profile").await?;
+    assert!(
+        prompt.contains("says: \"I live in Paris now.") && !prompt.contains("Rome") && !prompt.contains("Colosseum"),
+        "{prompt}"
+    );
+
+    assert_eq!(visit.facts().await?, ["I live in Paris now."]);
+    visit.press("Delete").await?;
+    visit.press("Erase them").await?;
+    visit.press("Compare").await?;
+    visit.wait_for_text("This reply was erased.").await?;
+    assert!(!visit.text("main").await?.contains("Paris"));
+    visit.send(SIGHTS).await?;
+    let prompt = visit.prompt("profile").await?;
+    assert!(!prompt.contains("Paris") && !prompt.contains("Rome"), "{prompt}");
+    Ok(())
+}
+
+#[tokio::test]
+async fn automatic_saving_can_be_undone_and_what_was_said_is_still_recalled() -> Result<()> {
+    let visit = Visit::with_model(SMALL).await?;
+    visit.set("Length", "8").await?;
+    visit.press("Profile").await?;
+    visit.press("New profile").await?;
+    visit.press("Save suggested facts without asking").await?;
+    visit.press("Compare").await?;
+    visit.send("I have a pet tortoise.").await?;
+    assert_eq!(visit.facts().await?, ["I have a pet tortoise."]);
+    visit.press("Undo").await?;
+    assert_eq!(visit.facts().await?, [""; 0]);
+
+    visit.reload().await?;
+    visit.wait_for_model().await?;
+    visit.press("Compare").await?;
+    visit.press("New conversation").await?;
+    visit.send("What should I feed my pet?").await?;
+    assert!(visit.text("[data-pane=profile] .used").await?.contains("recalled: I have a pet tortoise."));
+
+    visit.press("Profile").await?;
+    visit.press("Memories").await?;
+    visit.fill("Search", "TORTOISE").await?;
+    assert!(visit.text(".entry").await?.contains("used once"));
+    visit.press("Delete").await?;
+    visit.press("Keep them").await?;
+    visit.press("Compare").await?;
+    visit.send("What does my pet like to eat?").await?;
+    assert!(!visit.prompt("profile").await?.contains("tortoise"));
+    Ok(())
+}

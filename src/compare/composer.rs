@@ -12,7 +12,7 @@ use crate::widgets::Problem;
 const STARTERS: [(&str, &str); 6] = [
     ("dinner", "What should I cook tonight?"),
     ("a book", "Recommend a book."),
-    ("a walk", "Where can I go for a walk near home?"),
+    ("sights", "Which sights should I show a visiting friend?"),
     ("my pet", "What should I buy for my pet?"),
     ("tell it a fact", "I am allergic to tomatoes. What can I put on pasta?"),
     ("rain", "Explain how rain forms."),

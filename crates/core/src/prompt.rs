@@ -12,6 +12,10 @@ use crate::retrieval::{Reason, Use};
 
 /// Follows a message that was given a fact. Without it, the model names the fact and stays vague.
 const NUDGE: &str = "Answer the user with specific examples that suit them.";
+/// The fact itself is the answer to these, and examples would bury it.
+const ASKS_FOR_THE_FACT: List = List(
+    "what is my, what s my, who is my, who am i, where do i live, where do i work, how old, when is, what did i, did i, am i, do you remember, do you know, remind me",
+);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Source {
@@ -104,17 +108,13 @@ impl<'a> Thread<'a> {
     /// more often than in the system prompt, and the labels keep it from echoing them as its own.
     fn user_entry(&self, added: Personalization<'a>, source: Source, text: &str) -> Entry {
         let facts: Vec<_> = self.texts(added.uses, false).collect();
-        let is_question =
-            !facts.is_empty() && (text.contains('?') || !Words::new(text).start_with(List("i, we, my, our")));
+        let words = Words::new(text);
+        let is_question = !facts.is_empty() && (text.contains('?') || !words.start_with(List("i, we, my, our")));
+        let wants_examples = is_question && added.style.length.is_none() && !words.start_with(ASKS_FOR_THE_FACT);
         let before = (!facts.is_empty()).then(|| {
             format!("The user says: \"{}\"\n{}", facts.join(" "), if is_question { "Question: " } else { "" })
         });
-        let requests: Vec<_> = is_question
-            .then_some(NUDGE)
-            .filter(|_| added.style.length.is_none())
-            .into_iter()
-            .chain(added.style.requests())
-            .collect();
+        let requests: Vec<_> = wants_examples.then_some(NUDGE).into_iter().chain(added.style.requests()).collect();
         let after = (!requests.is_empty()).then(|| format!("\n{}", requests.join(" ")));
         let from_profile = |text: Option<String>| text.map(|text| (Source::Profile, text));
         Entry {

@@ -17,22 +17,24 @@ use crate::topics::{Affinities, Side, TOPICS};
 use crate::vector::Vector;
 
 /// Relevance is this much topic, and the rest plain cosine.
-const TOPIC_WEIGHT: f32 = 0.4;
+const TOPIC_WEIGHT: f32 = 0.5;
 /// The least relevance for a message that asks on the user's own behalf, and for any other.
-const LEAST_IF_PERSONAL: f32 = 0.24;
-const LEAST_OTHERWISE: f32 = 0.42;
+const LEAST_IF_PERSONAL: f32 = 0.27;
+const LEAST_OTHERWISE: f32 = 0.45;
 /// A message this close to one of a topic's questions is personal even without an “I”.
 const TYPICAL_QUESTION: f32 = 0.55;
-/// After the best, another fact must be this close to it, and relevant by the stricter bound.
-const MARGIN: f32 = 0.06;
+/// After the best, another fact must be too close to it to call, or be within the margin and
+/// relevant by the stricter bound.
+const TIE: f32 = 0.03;
+const MARGIN: f32 = 0.08;
 const MOST_FACTS: usize = 3;
 /// Memories are many and unchecked, so they need more relevance than facts do.
-const MEMORY_HANDICAP: f32 = 0.08;
+const MEMORY_HANDICAP: f32 = 0.07;
 const MOST_MEMORIES: usize = 2;
 const SHORTLIST: usize = 24;
 
 const PERSONAL: List = List(
-    "i, my, mine, myself, we, us, our, for me, to me, near me, show me, teach me, give me an idea, recommend, recommendation, recommendations, suggest, suggestions, \
+    "i, my, mine, myself, we, us, our, for me, to me, near me, show me, teach me, give me an idea, give me a tip, recommend, recommendation, recommendations, suggest, suggestions, \
      idea, ideas, tips, advice, nearby, here, tonight, weekend, worth, a good, any good, the best, would be",
 );
 const FOLLOW_UP_OPENINGS: List = List(
@@ -167,12 +169,11 @@ impl<'a> Query<'a> {
         let mut ranked: Vec<_> = facts.iter().filter_map(scored).collect();
         ranked.sort_by(|a, b| b.1.0.total_cmp(&a.1.0));
         let best = ranked.first().map_or(0.0, |(_, (relevance, _))| *relevance);
-        let qualifies = |(rank, (_, (relevance, _))): &(usize, (Id, (f32, _)))| {
-            *relevance >= if *rank == 0 { self.least } else { (best - MARGIN).max(LEAST_OTHERWISE) }
-        };
-        let relevant = ranked.into_iter().take(MOST_FACTS).enumerate().filter(qualifies).rev();
-        let relevant: Vec<_> = relevant
-            .map(|(_, (id, (relevance, topic)))| Use {
+        let least = self.least.max((best - TIE).min((best - MARGIN).max(LEAST_OTHERWISE)));
+        let chosen = ranked.into_iter().take(MOST_FACTS).filter(|(_, (relevance, _))| *relevance >= least);
+        let relevant: Vec<_> = chosen
+            .rev()
+            .map(|(id, (relevance, topic))| Use {
                 id,
                 reason: Reason::Relevant { relevance, topic: topic.map(String::from) },
             })

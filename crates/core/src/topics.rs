@@ -12,7 +12,7 @@ use crate::index::Index;
 use crate::vector::Vector;
 
 /// A fact belongs to its nearest topic, and to any other that is within this cosine of it.
-const TOPIC_MARGIN: f32 = 0.1;
+const TOPIC_MARGIN: f32 = 0.15;
 
 #[derive(Deserialize)]
 struct Topic {

@@ -28,19 +28,19 @@ pub enum Tone {
 }
 
 impl Style {
-    /// Sentences for the end of the user's message, where a small model heeds them most.
+    /// Sentences for the end of the user's message.
     pub fn requests(self) -> impl Iterator<Item = &'static str> {
         let level = self.reading_level.map(|level| match level {
             ReadingLevel::Simple => "Use simple words, as if I were five.",
             ReadingLevel::Expert => "Use technical terms, as for an expert.",
         });
         let tone = self.tone.map(|tone| match tone {
-            Tone::Friendly => "Be cheerful and friendly!",
+            Tone::Friendly => "Be warm and enthusiastic, like a friend!",
             Tone::Formal => "Use formal language.",
         });
         let length = self.length.map(|length| match length {
-            Length::Short => "Answer in one short sentence.",
-            Length::Detailed => "Answer in detail, step by step.",
+            Length::Short => "Keep it very short: ten words at most.",
+            Length::Detailed => "Give a long, detailed answer, as a numbered list.",
         });
         [level, tone, length].into_iter().flatten()
     }

@@ -45,7 +45,7 @@ fn the_naive_way_and_the_style_reach_only_the_profile_panes() {
     <System> You are a helpful assistant. Answer in two or three sentences.
     The user says: I cook vegetarian food. I live in Leeds. My name is Ana.
     <User> Where is Peru?
-    Answer in one short sentence.
+    Keep it very short: ten words at most.
     <Assistant>
     ");
     for pane in [Pane::Plain, Pane::Role] {

@@ -168,6 +168,13 @@ impl Workspace {
         own
     }
 
+    pub fn delete_conversation(self, id: &Id) {
+        if self.conversation.read_untracked().id == *id {
+            self.show_conversation(Id::random());
+        }
+        self.conversations.delete(id);
+    }
+
     pub fn show_conversation(self, id: Id) {
         self.prefer(move |preferences| preferences.conversation = id.clone());
     }

@@ -31,7 +31,7 @@ pub fn History() -> impl IntoView {
                 <button class="link grow" on:click=open>{title.clone()}</button>
                 <span class="muted">{date(conversation.last_active())}</span>
                 <Confirm class="quiet" label="Delete" question=format!("“{title}” will be gone for good.") answer="Delete the conversation"
-                    on_confirm=move || workspace.conversations.delete(&deleted) />
+                    on_confirm=move || workspace.delete_conversation(&deleted) />
             </li>
         }
     };

@@ -42,6 +42,8 @@ pub fn Compare() -> impl IntoView {
             </label>
         }
     };
+    // Other views can erase the replies that it holds.
+    chat.announcement.set(String::new());
     let shows_settings = RwSignal::new(false);
     view! {
         <main class="compare">

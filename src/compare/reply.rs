@@ -67,8 +67,8 @@ pub fn ExchangeView(pane: Pane, exchange: Exchange) -> impl IntoView {
             {reading}
             <div class="text" dir="auto" data-reply>{move || markdown(&text.read())}</div>
             {ending}
-            {pane.has_profile().then(|| view! { <Uses reply /> })}
-            <Show when=is_withdrawn><p class="remark">"Later prompts leave this turn out: it holds something that the profile has given up."</p></Show>
+            <Show when=move || pane.has_profile() && *outcome.read() != Outcome::Erased><Uses reply /></Show>
+            <Show when=move || is_withdrawn() && *outcome.read() != Outcome::Erased><p class="remark">"Later prompts leave this turn out: it holds something that the profile has given up."</p></Show>
             <div class="tools">
                 <button class="quiet" on:click=move |_| shows_prompt.set(true)>"Prompt"</button>
                 <Show when=can_redo><button class="quiet" on:click=move |_| chat.again()>"Again"</button></Show>

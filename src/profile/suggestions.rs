@@ -75,10 +75,13 @@ pub fn Suggestions(most: usize) -> impl IntoView {
         let text = revision.new.as_ref().map(|fact| fact.text.clone());
         view! { <li class="suggestion"><span class="grow">"Saved: "<strong>{text}</strong></span><button on:click=move |_| learner.undo(revision.clone())>"Undo"</button></li> }
     };
+    let still_stands = move |revision: &Revision| {
+        revision.new.as_ref().is_some_and(|new| workspace.profile.read().fact(&new.id).is_some())
+    };
     view! {
         <ul class="suggestions" aria-live="polite">
             <For each=latest key=|suggestion| suggestion.fact.id.clone() children=waiting />
-            {move || learner.saved.get().into_iter().map(saved).collect_view()}
+            {move || learner.saved.get().into_iter().filter(still_stands).map(saved).collect_view()}
         </ul>
     }
 }

@@ -35,7 +35,8 @@ async fn a_fact_is_learned_used_superseded_and_deleted() -> Result<()> {
     visit.press("Erase them").await?;
     visit.press("Compare").await?;
     visit.wait_for_text("This reply was erased.").await?;
-    assert!(!visit.text("main").await?.contains("Paris"));
+    let shown = visit.text("main").await?;
+    assert!(!shown.contains("Paris"), "{shown}");
     visit.send(SIGHTS).await?;
     let prompt = visit.prompt("profile").await?;
     assert!(!prompt.contains("Paris") && !prompt.contains("Rome"), "{prompt}");

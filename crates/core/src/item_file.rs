@@ -5,8 +5,8 @@ use std::collections::HashMap;
 pub const MOST_ITEMS: usize = 500;
 pub const MOST_ITEM_CHARACTERS: usize = 1000;
 const SEPARATORS: [u8; 4] = *b",;\t|";
-/// A row with one of these is the header. What stands above it is a title.
-const HEADINGS: [&str; 8] = ["title", "name", "item", "items", "description", "text", "recipe", "film"];
+/// A row with one of these is the header. What stands above it is a title. Cells are joined in this order.
+const HEADINGS: [&str; 8] = ["title", "name", "item", "items", "recipe", "film", "description", "text"];
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum ItemError {
@@ -45,21 +45,24 @@ pub fn read_csv(text: &str) -> Result<Vec<String>, ItemError> {
     let rows = SEPARATORS.into_iter().rev().map(rows).max_by_key(agreement).unwrap_or_default();
     let header =
         rows.iter().take(10).rposition(|row| row.iter().any(|cell| HEADINGS.contains(&cell.to_lowercase().as_str())));
-    let is_id = |column: usize| {
-        header
-            .and_then(|header| rows[header].get(column))
-            .is_some_and(|name| ["id", "#", ""].contains(&name.to_lowercase().as_str()))
+    let heading = |column: usize| header.and_then(|header| rows[header].get(column)).map(|name| name.to_lowercase());
+    let is_id = |column: usize| heading(column).is_some_and(|name| ["id", "#", ""].contains(&name.as_str()));
+    let place = |column: usize| {
+        HEADINGS.iter().position(|known| heading(column).as_deref() == Some(known)).unwrap_or(HEADINGS.len())
     };
     let item = |row: &Vec<String>| {
-        let cells = row.iter().enumerate().filter(|&(column, cell)| !cell.is_empty() && !is_id(column));
-        cells.map(|(_, cell)| cell.as_str()).collect::<Vec<_>>().join(": ")
+        let mut cells: Vec<_> =
+            row.iter().enumerate().filter(|&(column, cell)| !cell.is_empty() && !is_id(column)).collect();
+        cells.sort_by_cached_key(|&(column, _)| place(column));
+        cells.into_iter().map(|(_, cell)| cell.as_str()).collect::<Vec<_>>().join(": ")
     };
     checked(rows[header.map_or(0, |header| header + 1)..].iter().map(item))
 }
 
 pub fn checked(items: impl IntoIterator<Item = String>) -> Result<Vec<String>, ItemError> {
     let items = items.into_iter().map(|item| item.split_whitespace().collect::<Vec<_>>().join(" "));
-    let items: Vec<_> = items.filter(|item| !item.is_empty()).take(MOST_ITEMS + 1).collect();
+    let items: Vec<_> =
+        items.filter(|item| !item.is_empty() && !item.starts_with("```")).take(MOST_ITEMS + 1).collect();
     match items.iter().position(|item| item.chars().count() > MOST_ITEM_CHARACTERS) {
         Some(index) => Err(ItemError::TooLong(index + 1)),
         None if items.is_empty() => Err(ItemError::Empty),

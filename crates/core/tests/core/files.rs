@@ -50,6 +50,7 @@ fn a_table_of_items_reads_the_same_however_it_was_saved() {
         "title,description\nDune,\"Sand, spice\"\nEmma,A match\n",
         "My films;;\r\n\r\nID;TITLE;Description\r\n1;Dune;Sand, spice\r\n;;\r\n2; Emma ;A match",
         "sep=\t\nDune\tSand, spice\nEmma\tA match",
+        "```csv\ndescription,title\n\"Sand, spice\",Dune\nA match,Emma\n```",
         "Name|About\rDune|Sand, spice\rEmma|A match",
     ];
     for table in tables {

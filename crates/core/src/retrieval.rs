@@ -264,3 +264,11 @@ impl<'a> Query<'a> {
             .collect()
     }
 }
+
+/// Memories, then facts. A weak fact gives way to a memory that is clearly more relevant.
+pub(crate) fn combine(recalled: Vec<Use>, mut facts: Vec<Use>) -> Vec<Use> {
+    let relevance = |used: &Use| if let Reason::Recalled { relevance, .. } = used.reason { relevance } else { 0.0 };
+    let least = (recalled.iter().map(relevance).fold(0.0, f32::max) - MARGIN).min(LEAST_OTHERWISE);
+    facts.retain(|used| !matches!(used.reason, Reason::Relevant { relevance, .. } if relevance < least));
+    [recalled, facts].concat()
+}

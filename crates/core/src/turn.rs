@@ -224,7 +224,8 @@ impl Scene {
                         .chain(replaced)
                         .map(Turn::origin)
                         .collect();
-                    uses.splice(..0, query.memories(&self.memories, &self.profile, &uses, &in_window, now));
+                    let recalled = query.memories(&self.memories, &self.profile, &uses, &in_window, now);
+                    uses = retrieval::combine(recalled, uses);
                 }
             }
             let Fitted { prompt, layout, window_start, dropped, message_tokens } =

@@ -1,11 +1,11 @@
 //! The frame around every view.
 
-use leptos::ev;
 use leptos::prelude::*;
 
-use crate::characters::{CharacterEditor, Characters};
+use crate::characters::{Characters, Library, Studio};
 use crate::compare::{Chat, Compare};
 use crate::device::Device;
+use crate::links::SharedSetup;
 use crate::model::{Models, State};
 use crate::profile::{Learner, ProfileView};
 use crate::route::{Route, Tab};
@@ -24,9 +24,10 @@ pub fn App(opened: Result<(Database, Contents), StorageError>, worker_url: Strin
     provide_context(learner);
     // Replies go on being written while another view shows.
     provide_context(Chat::new(workspace, models, learner));
-    open_dropped_models(models, workspace.storage);
+    let (library, route) = (Library::new(workspace), Route::follow());
+    provide_context(library);
+    crate::intake::listen(workspace, models, library, route);
 
-    let route = Route::follow();
     let link = move |target: Route, text: &'static str| {
         let href = target.href();
         let is_current = move || {
@@ -75,29 +76,10 @@ pub fn App(opened: Result<(Database, Contents), StorageError>, worker_url: Strin
         {move || match route.get() {
             Route::Compare => view! { <Compare /> }.into_any(),
             Route::Characters => view! { <Characters /> }.into_any(),
-            Route::Character(id) => view! { <CharacterEditor id /> }.into_any(),
+            Route::Character(id) => view! { <Studio id /> }.into_any(),
             Route::Profile(tab) => view! { <ProfileView tab /> }.into_any(),
+            Route::Share(packed) => view! { <SharedSetup packed /> }.into_any(),
             Route::Device => view! { <Device /> }.into_any(),
         }}
     }
-}
-
-/// A file dropped anywhere would otherwise replace the page.
-fn open_dropped_models(models: Models, storage: Storage) {
-    window_event_listener(ev::dragover, |event| {
-        if event.data_transfer().is_some_and(|data| data.types().includes(&"Files".into(), 0)) {
-            event.prevent_default();
-        }
-    });
-    window_event_listener(ev::drop, move |event| {
-        let Some(file) = event.data_transfer().and_then(|data| data.files()?.get(0)) else { return };
-        event.prevent_default();
-        // A stray picture should not unload the model that is running.
-        if file.name().to_lowercase().ends_with(".gguf") {
-            models.open_file(file);
-            Route::Device.open();
-        } else {
-            storage.report(format!("{} was not opened: only a .gguf model can be dropped here.", file.name()));
-        }
-    });
 }

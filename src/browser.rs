@@ -1,14 +1,13 @@
 //! Small services of the browser. None needs a secure context.
 
-use futures::future::{AbortHandle, abortable};
+use futures::future::{AbortHandle, LocalBoxFuture, abortable};
 use gloo::events::{EventListener, EventListenerOptions};
-use gloo::timers::callback::Timeout;
 use leptos::prelude::*;
 use leptos::task::spawn_local;
 use twofold_core::conversation::Time;
 use wasm_bindgen::{JsCast, JsValue};
 use wasm_bindgen_futures::JsFuture;
-use web_sys::{Blob, ClipboardEvent, HtmlAnchorElement, HtmlDocument, Url};
+use web_sys::{ClipboardEvent, HtmlDocument};
 
 pub fn now() -> Time {
     js_sys::Date::now() as Time
@@ -60,28 +59,46 @@ pub async fn copy(text: String) -> bool {
     document().unchecked_into::<HtmlDocument>().exec_command("copy").unwrap_or(false)
 }
 
-pub fn save_file(name: &str, text: &str) -> Result<(), JsValue> {
-    let url = Url::create_object_url_with_blob(&Blob::new_with_str_sequence(&js_sys::Array::of1(&text.into()))?)?;
-    let link: HtmlAnchorElement = document().create_element("a")?.unchecked_into();
-    link.set_href(&url);
-    link.set_download(name);
-    link.click();
-    Timeout::new(60_000, move || drop(Url::revoke_object_url(&url))).forget();
-    Ok(())
-}
-
 pub fn spawn_abortable(task: impl Future<Output = ()> + 'static) -> AbortHandle {
     let (task, handle) = abortable(task);
     spawn_local(async move { _ = task.await });
     handle
 }
 
-/// The text of a file that the user picked, or why it cannot be had.
-pub async fn read_text(file: &web_sys::File) -> Result<String, String> {
-    const MOST_BYTES: u64 = 5_000_000;
-    if file.size() as u64 > MOST_BYTES {
-        return Err(format!("It is over the limit of {}.", megabytes(MOST_BYTES)));
+/// Runs what `start` returns, and starts it afresh whenever a signal that `start` read changes.
+pub fn keep_running(start: impl Fn() -> LocalBoxFuture<'static, ()> + 'static) {
+    let task = Task::new();
+    Effect::new(move || task.start(start()));
+}
+
+/// Work that can be stopped, and that stops with the view that owns it.
+#[derive(Clone, Copy)]
+pub struct Task(RwSignal<Option<AbortHandle>>);
+
+impl Task {
+    pub fn new() -> Self {
+        let task = Self(RwSignal::new(None));
+        on_cleanup(move || task.stop());
+        task
     }
-    let bytes = js_sys::Uint8Array::new(&JsFuture::from(file.array_buffer()).await.map_err(describe)?);
-    twofold_core::text_file::decode(&bytes.to_vec()).map_err(|error| error.to_string())
+
+    pub fn start(self, work: impl Future<Output = ()> + 'static) {
+        self.start_boxed(Box::pin(work));
+    }
+
+    fn start_boxed(self, work: LocalBoxFuture<'static, ()>) {
+        self.stop();
+        self.0.set(Some(spawn_abortable(async move {
+            work.await;
+            self.0.try_set(None);
+        })));
+    }
+
+    pub fn stop(self) {
+        self.0.try_update(Option::take).flatten().iter().for_each(AbortHandle::abort);
+    }
+
+    pub fn is_running(self) -> bool {
+        self.0.read().is_some()
+    }
 }

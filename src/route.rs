@@ -12,6 +12,8 @@ pub enum Route {
     Character(Option<Id>),
     Profile(Tab),
     Device,
+    /// A set-up that someone shared, packed.
+    Share(String),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -31,7 +33,14 @@ impl Route {
             Self::Profile(Tab::Memories) => "#/profile/memories".into(),
             Self::Profile(Tab::Rank) => "#/profile/rank".into(),
             Self::Device => "#/device".into(),
+            Self::Share(packed) => format!("#/share/{packed}"),
         }
+    }
+
+    /// The whole URL.
+    pub fn address(&self) -> String {
+        let page = location().href().unwrap_or_default();
+        format!("{}{}", page.split('#').next().unwrap_or_default(), self.href())
     }
 
     pub fn open(&self) {
@@ -48,6 +57,7 @@ impl Route {
             ["profile", "memories"] => Self::Profile(Tab::Memories),
             ["profile", "rank"] => Self::Profile(Tab::Rank),
             ["device"] => Self::Device,
+            ["share", packed, ..] => Self::Share(packed.into()),
             _ => Self::Compare,
         }
     }

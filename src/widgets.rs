@@ -73,17 +73,21 @@ pub fn CopyButton(
 pub fn FilePicker(
     label: &'static str,
     accept: &'static str,
-    #[prop(into)] on_pick: UnsyncCallback<File>,
+    #[prop(optional)] multiple: bool,
+    /// Gets one file or more.
+    #[prop(into)]
+    on_pick: UnsyncCallback<Vec<File>>,
 ) -> impl IntoView {
     let pick = move |event| {
         let input: HtmlInputElement = event_target(&event);
-        if let Some(file) = input.files().and_then(|files| files.get(0)) {
-            on_pick.run(file);
+        let files = crate::files::listed(input.files());
+        if !files.is_empty() {
+            on_pick.run(files);
         }
         // Picking the same file again must count as a change.
         input.set_value("");
     };
-    view! { <label class="button">{label}<input class="unseen" type="file" accept=accept on:change=pick /></label> }
+    view! { <label class="button">{label}<input class="unseen" type="file" accept=accept multiple=multiple on:change=pick /></label> }
 }
 
 /// An error beside the control that caused it.

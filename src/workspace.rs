@@ -11,13 +11,14 @@ use twofold_core::memory::{self, Memory};
 use twofold_core::profile::{self, Profile, Revision, Traces};
 use twofold_core::settings::Preferences;
 
-use crate::storage::{Collection, Contents, Storage};
+use crate::storage::{Archive, Collection, Contents, Storage};
 
 #[derive(Clone, Copy)]
 pub struct Workspace {
     pub storage: Storage,
-    /// The user's own; see [`Workspace::all_characters`].
+    /// The user's own; see [`Workspace::map_characters`].
     pub characters: Collection<Character>,
+    pub assets: Archive,
     pub profiles: Collection<Profile>,
     pub conversations: Collection<Conversation>,
     stored_preferences: Collection<Preferences>,
@@ -43,16 +44,16 @@ impl Workspace {
         let preferences = Memo::new(move |_| {
             stored_preferences.items.with(|all| all.iter().min_by_key(|stored| &stored.id).unwrap_or(&defaults).clone())
         });
-        let character = Memo::new(move |_| {
-            let id = preferences.with(|preferences| preferences.character.clone());
-            characters.get(&id).unwrap_or_else(|| Character::built_in(id.as_str()).unwrap_or(&BUILT_IN[0]).clone())
-        });
         let profile = Memo::new(move |_| {
             let find = |id: &Id| {
                 profiles.get(id).or_else(|| profile::BUILT_IN.iter().find(|built_in| built_in.id == *id).cloned())
             };
             let (chosen, first) = (preferences.with(|preferences| preferences.profile.clone()), &profile::BUILT_IN[0]);
             find(&chosen).or_else(|| find(&first.id)).unwrap_or_else(|| first.clone())
+        });
+        let character = Memo::new(move |_| {
+            let id = preferences.with(|preferences| preferences.character.clone());
+            find_character(characters, &profile.read(), &id).unwrap_or_else(|| BUILT_IN[0].clone())
         });
         let conversation = Memo::new(move |_| {
             let (id, profile) = (
@@ -70,6 +71,7 @@ impl Workspace {
         Self {
             storage,
             characters,
+            assets: Archive::new(storage),
             profiles,
             conversations,
             stored_preferences,
@@ -90,11 +92,29 @@ impl Workspace {
         self.stored_preferences.change(&self.preferences.get_untracked(), change);
     }
 
-    /// The built-in ones, then the user's own by name.
-    pub fn all_characters(self) -> Vec<Character> {
-        let mut own = self.characters.items.get();
-        own.sort_by_key(|character| character.name.to_lowercase());
-        BUILT_IN.iter().cloned().chain(own).collect()
+    /// The user's own by name, then the built-in ones. One that was made from another profile is not there.
+    pub fn map_characters<R>(self, map: impl FnMut(&Character) -> R) -> Vec<R> {
+        let (stored, profile) = (self.characters.items.read(), self.profile.read());
+        listed(&stored, &profile).into_iter().map(map).collect()
+    }
+
+    pub fn find_character(self, id: &Id) -> Option<Character> {
+        find_character(self.characters, &self.profile.read(), id)
+    }
+
+    pub fn delete_character(self, id: &Id) {
+        self.characters.delete(id);
+        self.assets.delete(id);
+    }
+
+    fn characters_of(self, profile: &Id) -> Vec<Character> {
+        self.characters
+            .items
+            .read_untracked()
+            .iter()
+            .filter(|character| character.profile.as_ref() == Some(profile))
+            .cloned()
+            .collect()
     }
 
     pub fn choose_character(self, id: Id) {
@@ -135,6 +155,11 @@ impl Workspace {
         let revision = self.profile.read_untracked().revision(&self.conversations.items.read_untracked(), old, new);
         let made = revision.clone();
         self.change_profile(move |profile| profile.revise(&made));
+        for character in self.characters_of(&self.profile.read_untracked().id) {
+            let Revision { old, new, .. } = revision.clone();
+            self.characters
+                .change(&character, move |character| old.iter().for_each(|old| character.revise(old, new.as_ref())));
+        }
         revision
     }
 
@@ -155,6 +180,7 @@ impl Workspace {
         untrack(|| self.conversations_of(id))
             .iter()
             .for_each(|conversation| self.conversations.delete(&conversation.id));
+        self.characters_of(id).iter().for_each(|character| self.delete_character(&character.id));
         self.profiles.delete(id);
     }
 
@@ -178,4 +204,18 @@ impl Workspace {
     pub fn show_conversation(self, id: Id) {
         self.prefer(move |preferences| preferences.conversation = id.clone());
     }
+}
+
+fn is_offered(character: &Character, profile: &Profile) -> bool {
+    character.profile.as_ref().is_none_or(|owner| *owner == profile.id)
+}
+
+fn find_character(stored: Collection<Character>, profile: &Profile, id: &Id) -> Option<Character> {
+    stored.get(id).filter(|own| is_offered(own, profile)).or_else(|| Character::built_in(id.as_str()).cloned())
+}
+
+fn listed<'a>(stored: &'a [Character], profile: &Profile) -> Vec<&'a Character> {
+    let mut own: Vec<_> = stored.iter().filter(|own| is_offered(own, profile)).collect();
+    own.sort_by_cached_key(|character| character.name.to_lowercase());
+    own.into_iter().chain(&*BUILT_IN).collect()
 }

@@ -1,51 +1,34 @@
-//! The characters to choose from.
+//! The library of characters, and the studio in which they are written.
 
-mod editor;
+mod export;
+mod library;
+mod list;
+mod lorebook;
+mod picture;
+mod size;
+mod studio;
+mod trial;
 
 use leptos::prelude::*;
-use twofold_core::character::Character;
 
-pub use editor::CharacterEditor;
+pub use library::Library;
+pub use list::Characters;
+pub use studio::Studio;
 
-use crate::route::Route;
+use crate::fields::{self, Binding};
 use crate::workspace::Workspace;
 
-/// The emoji, or else the name's first letter.
-pub fn avatar(emoji: &str, name: &str) -> String {
-    if emoji.trim().is_empty() { name.chars().take(1).flat_map(char::to_uppercase).collect() } else { emoji.into() }
+/// A character's picture, or else its emoji or initial.
+pub fn portrait(face: String, thumbnail: Option<String>) -> AnyView {
+    match thumbnail.filter(|url| url.starts_with("data:image/")) {
+        Some(url) => view! { <img class="face" src=url alt="" /> }.into_any(),
+        None => view! { <span class="face" aria-hidden="true">{face}</span> }.into_any(),
+    }
 }
 
-#[component]
-pub fn Characters() -> impl IntoView {
-    let workspace = Workspace::get();
-    let card = move |character: Character| {
-        let Character { id, name, avatar: emoji, tagline, .. } = character;
-        let (edit, is_built_in) =
-            (Route::Character(Some(id.clone())).href(), Character::built_in(id.as_str()).is_some());
-        let is_chosen = workspace.character.read().id == id;
-        let play = move |_| {
-            workspace.choose_character(id.clone());
-            Route::Compare.open();
-        };
-        view! {
-            <li class="card character" class:chosen=is_chosen>
-                <span class="portrait" aria-hidden="true">{avatar(&emoji, &name)}</span>
-                <h3>{name.clone()}</h3>
-                <p class="muted">{tagline}</p>
-                <p class="actions">
-                    <button aria-label=format!("Talk to {name}") on:click=play>{if is_chosen { "Keep talking" } else { "Talk" }}</button>
-                    <a href=edit aria-label=format!("Edit {name}")>{if is_built_in { "Edit a copy" } else { "Edit" }}</a>
-                </p>
-            </li>
-        }
-    };
-    view! {
-        <main class="view">
-            <header>
-                <div><h2>"Characters"</h2><p class="muted">"Who the model plays in the Role-play and Both panes."</p></div>
-                <a class="button primary" href=Route::Character(None).href()>"New character"</a>
-            </header>
-            <ul class="cards">{move || workspace.all_characters().into_iter().map(card).collect_view()}</ul>
-        </main>
-    }
+/// Chooses a character by its id. `none` labels the choice of no character, if that is allowed.
+pub fn picker(label: &str, none: Option<&str>, binding: Binding<String>) -> AnyView {
+    let all =
+        untrack(|| Workspace::get().map_characters(|character| (character.id.to_string(), character.name.clone())));
+    fields::select(label, none.map(|none| (String::new(), none.into())).into_iter().chain(all).collect(), binding)
 }

@@ -7,9 +7,9 @@ use futures::future::AbortHandle;
 use gloo::timers::future::TimeoutFuture;
 use leptos::prelude::*;
 use twofold_core::Id;
-use twofold_core::conversation::{Outcome, Reply, Turn};
+use twofold_core::conversation::{Conversation, Reply, Time, Turn};
 use twofold_core::pane::Pane;
-use twofold_core::turn::{Refusal, Scene};
+use twofold_core::turn::{Plan, Refusal, Scene};
 use twofold_interface::Event;
 
 use crate::browser::{mark_body, now, spawn_abortable};
@@ -39,12 +39,12 @@ pub struct Run {
     task: AbortHandle,
 }
 
-#[derive(Clone, Copy, PartialEq)]
 enum Intent {
-    New,
-    /// In place of the last message.
-    Edit,
-    Again,
+    /// A message, in place of that turn's if there is one.
+    Send(String, Option<Turn>),
+    Again(Turn),
+    /// One pane's reply goes on from this text.
+    Resume(Turn, Pane, String),
 }
 
 #[derive(Clone, Copy)]
@@ -53,8 +53,9 @@ pub struct Chat {
     models: Models,
     learner: Learner,
     pub draft: RwSignal<String>,
-    /// While the last message is being edited: the draft that it displaced.
-    pub editing: RwSignal<Option<String>>,
+    /// The turn whose message is being edited, and the draft that it displaced.
+    pub editing: RwSignal<Option<(Id, String)>>,
+    suggested: StoredValue<String>,
     /// The draft is to be sent as soon as the model is ready.
     pub is_queued: RwSignal<bool>,
     pub refusal: RwSignal<Option<String>>,
@@ -72,6 +73,7 @@ impl Chat {
             learner,
             draft: RwSignal::default(),
             editing: RwSignal::default(),
+            suggested: StoredValue::default(),
             is_queued: RwSignal::default(),
             refusal: RwSignal::default(),
             run: RwSignal::default(),
@@ -99,9 +101,7 @@ impl Chat {
 
     fn scene(self) -> Option<(Client, Scene)> {
         let Workspace { preferences, conversation, character, profile, memories, .. } = self.workspace;
-        let (client, State::Ready { info, .. }) = (self.models.client.get()?, self.models.state.get()) else {
-            return None;
-        };
+        let (client, settings, model) = self.models.ready(self.workspace)?;
         let (preferences, conversation) = (preferences.get(), conversation.get());
         let scene = Scene {
             parent: conversation.head.clone(),
@@ -112,8 +112,8 @@ impl Chat {
             character: character.get(),
             profile: profile.get(),
             base_prompt: preferences.base_prompt,
-            settings: preferences.settings.within(info.context),
-            model: self.models.chosen.get()?.name,
+            settings,
+            model,
         };
         Some((client, scene))
     }
@@ -135,28 +135,63 @@ impl Chat {
     }
 
     pub fn send(self) {
-        let intent = if self.editing.read_untracked().is_some() { Intent::Edit } else { Intent::New };
-        self.start(intent, self.draft.get_untracked());
+        let edited = self.editing.get_untracked().and_then(|(turn, _)| self.turn(&turn));
+        self.start(Intent::Send(self.draft.get_untracked(), edited));
     }
 
-    /// Answers the last message once more, with a new seed.
-    pub fn again(self) {
-        if let Some(last) = self.last_turn() {
-            self.start(Intent::Again, last.text);
+    /// Answers a message once more, with a new seed.
+    pub fn again(self, turn: Id) {
+        self.turn(&turn).into_iter().for_each(|turn| self.start(Intent::Again(turn)));
+    }
+
+    pub fn resume(self, turn: Id, pane: Pane, start: String) {
+        if let Some(turn) = self.turn(&turn) {
+            self.start(Intent::Resume(turn, pane, start));
         }
     }
 
-    pub fn edit_last(self) {
-        if let Some(last) = self.last_turn() {
-            let displaced = std::mem::replace(&mut *self.draft.write(), last.text);
-            self.editing.write().get_or_insert(displaced);
+    pub fn rewrite(self, turn: &Id, pane: Pane, text: &str) {
+        if let Some(turn) = self.turn(turn) {
+            let mut turn = turn.alternative(&self.workspace.profile.read_untracked().withdrawn, now());
+            turn.edit_reply(pane, text);
+            self.change(move |conversation| conversation.add(turn.clone(), []));
+        }
+    }
+
+    pub fn show(self, turn: Id) {
+        self.change(move |conversation| conversation.show(&turn));
+    }
+
+    pub fn change(self, change: impl Fn(&mut Conversation) + 'static) {
+        self.workspace.conversations.change(&self.workspace.conversation.get_untracked(), change);
+    }
+
+    pub fn edit(self, turn: &Id) {
+        if let Some(turn) = self.turn(turn) {
+            self.end_editing();
+            let displaced = std::mem::replace(&mut *self.draft.write(), turn.text);
+            self.editing.set(Some((turn.id, displaced)));
         }
     }
 
     pub fn end_editing(self) {
-        if let Some(displaced) = self.editing.write().take() {
+        if let Some((_, displaced)) = self.editing.write().take() {
             self.draft.set(displaced);
         }
+    }
+
+    /// Puts a message in the box. What the user has typed there stays in front of it.
+    pub fn suggest(self, message: &str) {
+        let previous = std::mem::replace(&mut *self.suggested.write_value(), message.into());
+        self.draft.update(|draft| {
+            *draft = format!("{} {message}", draft.strip_suffix(&previous).unwrap_or(draft).trim()).trim().into()
+        });
+    }
+
+    /// The draft, or else the last message.
+    pub fn message_to_share(self) -> String {
+        let last = || self.workspace.conversation.read().last_turn().map(|last| last.text.clone());
+        Some(self.draft.get()).filter(|draft| !draft.trim().is_empty()).or_else(last).unwrap_or_default()
     }
 
     pub fn stop(self) {
@@ -175,62 +210,69 @@ impl Chat {
         self.announcement.set(String::new());
     }
 
-    fn last_turn(self) -> Option<Turn> {
-        self.workspace.conversation.with_untracked(|conversation| conversation.last_turn().cloned())
+    fn turn(self, id: &Id) -> Option<Turn> {
+        self.workspace.conversation.read_untracked().turn(id).cloned()
     }
 
-    fn start(self, intent: Intent, message: String) {
+    fn start(self, intent: Intent) {
         if self.run.read_untracked().is_some() {
             return;
         }
         let scene = untrack(|| self.scene());
-        let can_wait = intent != Intent::Again
-            && !message.trim().is_empty()
+        let can_wait = matches!(&intent, Intent::Send(message, _) if !message.trim().is_empty())
             && *self.models.state.read_untracked() == State::Loading;
         self.is_queued.set(scene.is_none() && can_wait);
         self.refusal
             .set((scene.is_none() && !can_wait).then(|| "Load a model first. It takes one click, above.".into()));
-        let Some((client, mut scene)) = scene else { return };
-        if intent != Intent::New {
-            scene.parent = scene.conversation.last_turn().and_then(|last| last.parent.clone());
-        }
-        if intent == Intent::Again {
-            let seed = scene.settings.draw_seed();
-            scene.settings.seed = seed;
-            scene.repeats = scene.conversation.last_turn().map(|last| last.origin().clone());
-            self.workspace.prefer(move |preferences| preferences.settings.seed = seed);
-        }
+        let Some((client, scene)) = scene else { return };
         let conversation = scene.conversation.id.clone();
         let task = spawn_abortable(async move {
-            self.refusal
-                .set(self.answer(&client, scene, intent, &message).await.err().map(|refusal| refusal.to_string()));
+            self.refusal.set(self.answer(&client, scene, intent).await.err().map(|refusal| refusal.to_string()));
             self.finish();
         });
         self.run.set(Some(Run { conversation, turn: None, task }));
     }
 
-    async fn answer(self, client: &Client, scene: Scene, intent: Intent, message: &str) -> Result<(), Refusal> {
+    async fn plan(self, client: &Client, scene: &mut Scene, intent: Intent, sent: Time) -> Result<Plan, Refusal> {
+        let index = self.workspace.index.get_value();
+        match intent {
+            Intent::Send(message, edited) => {
+                scene.parent = edited.map_or(scene.parent.take(), |edited| edited.parent);
+                let plan = scene.plan(client, &index, &message, sent).await?;
+                if self.draft.with_untracked(|draft| *draft == message) {
+                    self.draft.set(String::new());
+                    self.end_editing();
+                }
+                Ok(plan)
+            }
+            Intent::Again(turn) => {
+                let seed = scene.settings.draw_seed();
+                (scene.settings.seed, scene.parent, scene.repeats) =
+                    (seed, turn.parent.clone(), Some(turn.origin().clone()));
+                self.workspace.prefer(move |preferences| preferences.settings.seed = seed);
+                let mut plan = scene.plan(client, &index, &turn.text, sent).await?;
+                // Hidden panes are not asked again, and keep the replies that they had.
+                let earlier = turn.alternative(&scene.profile.withdrawn, sent).replies;
+                plan.turn.replies.extend(earlier.into_iter().filter(|(pane, _)| !scene.panes.contains(pane)));
+                Ok(plan)
+            }
+            Intent::Resume(turn, pane, start) => scene.resume(&turn, pane, &start, sent).ok_or(Refusal::NoPane),
+        }
+    }
+
+    async fn answer(self, client: &Client, mut scene: Scene, intent: Intent) -> Result<(), Refusal> {
         let sent = now();
-        let plan = scene.plan(client, &self.workspace.index.get_value(), message, sent).await?;
+        let plan = self.plan(client, &mut scene, intent, sent).await?;
         let mut events = plan.start(client);
 
-        let (mut turn, openings) = (plan.turn, plan.openings);
-        let unfinished = turn.replies.iter().filter(|(_, reply)| reply.outcome == Outcome::Unfinished);
-        self.live.set(unfinished.map(|(&pane, reply)| (pane, Live { reply: reply.clone(), reading: None })).collect());
+        let (turn, openings) = (plan.turn, plan.openings);
+        self.live.set(
+            plan.prompts
+                .keys()
+                .map(|&pane| (pane, Live { reply: turn.replies[&pane].clone(), reading: None }))
+                .collect(),
+        );
         self.run.write().iter_mut().for_each(|run| run.turn = Some(turn.id.clone()));
-        if intent == Intent::Again {
-            // Hidden panes are not asked again, and keep the replies that they had.
-            let hidden = scene
-                .conversation
-                .last_turn()
-                .into_iter()
-                .flat_map(|last| &last.replies)
-                .filter(|(pane, _)| !scene.panes.contains(pane));
-            turn.replies.extend(hidden.map(|(&pane, reply)| (pane, reply.clone())));
-        } else if self.draft.with_untracked(|draft| draft == message) {
-            self.draft.set(String::new());
-            self.end_editing();
-        }
         self.workspace
             .conversations
             .change(&scene.conversation, move |conversation| conversation.add(turn.clone(), openings.clone()));

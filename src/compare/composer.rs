@@ -56,7 +56,7 @@ pub fn Composer() -> impl IntoView {
             {move || match (chat.is_queued.get(), chat.editing.read().is_some()) {
                 (true, _) => view! { <p class="starters" role="status">"This will go as soon as the model is ready."</p> }.into_any(),
                 (_, true) => view! {
-                    <p class="starters">"Editing your last message."<button class="chip" on:click=move |_| chat.end_editing()>"Cancel"</button></p>
+                    <p class="starters">"Editing a message. Sending it starts a new branch."<button class="chip" on:click=move |_| chat.end_editing()>"Cancel"</button></p>
                 }.into_any(),
                 _ => view! { <p class="starters">"Try:"{STARTERS.map(starter)}</p> }.into_any(),
             }}

@@ -2,12 +2,14 @@
 
 mod chat;
 mod composer;
-mod history;
+mod conversations;
 mod markdown;
 mod pane;
 mod prompt;
 mod reply;
 mod settings;
+mod share;
+mod tools;
 mod uses;
 mod welcome;
 
@@ -16,12 +18,16 @@ use twofold_core::Id;
 use twofold_core::pane::Pane;
 
 pub use chat::Chat;
+pub use conversations::import_chat_log;
+pub use markdown::markdown;
 
+use crate::fields::button;
 use crate::workspace::Workspace;
 use composer::Composer;
-use history::History;
+use conversations::ConversationsDialog;
 use pane::PaneView;
 use settings::SettingsPanel;
+use share::ShareDialog;
 use welcome::Welcome;
 
 #[component]
@@ -44,7 +50,7 @@ pub fn Compare() -> impl IntoView {
     };
     // Other views can erase the replies that it holds.
     chat.announcement.set(String::new());
-    let shows_settings = RwSignal::new(false);
+    let [shows_settings, shows_conversations, shows_share] = [(); 3].map(|()| RwSignal::new(false));
     view! {
         <main class="compare">
             <Welcome />
@@ -52,12 +58,22 @@ pub fn Compare() -> impl IntoView {
                 <div class="toggles" role="group" aria-label="Panes">{Pane::ALL.map(toggle)}</div>
                 <div class="actions">
                     <span class="muted">"Seed "{move || workspace.preferences.read().settings.seed}</span>
-                    <History />
+                    {button("Conversations", "", move || shows_conversations.set(true))}
+                    {button("Share", "", move || shows_share.set(true))}
                     <button on:click=move |_| workspace.show_conversation(Id::random())>"New conversation"</button>
                     <button aria-expanded=move || shows_settings.get().to_string() on:click=move |_| shows_settings.update(|shows| *shows = !*shows)>"Settings"</button>
                 </div>
             </div>
             <Show when=move || shows_settings.get()><SettingsPanel /></Show>
+            <Show when=move || shows_conversations.get()><ConversationsDialog on_close=move || shows_conversations.set(false) /></Show>
+            <Show when=move || shows_share.get()><ShareDialog on_close=move || shows_share.set(false) /></Show>
+            <Show when=move || workspace.preferences.read().set_aside.is_some()>
+                <p class="note actions borrowed">
+                    <span class="grow">"These settings come from a link or a lesson."</span>
+                    {button("Keep them", "quiet", move || workspace.prefer(|preferences| preferences.set_aside = None))}
+                    {button("Back to mine", "quiet", move || workspace.prefer(|preferences| preferences.restore()))}
+                </p>
+            </Show>
             <div class="panes" data-count=move || panes.read().len()>
                 <For each=move || panes.get() key=|pane| *pane let:pane><PaneView pane /></For>
                 <Show when=move || panes.read().is_empty()><p class="empty">"Tick a pane above to see its replies."</p></Show>

@@ -1,17 +1,24 @@
 //! One pane: its personas, and its own history.
 
 use leptos::prelude::*;
-use twofold_core::character::Character;
+use twofold_core::character::{BUILT_IN, Character};
 use twofold_core::conversation::Outcome;
 use twofold_core::pane::Pane;
 use twofold_core::transcript::{Line, transcript};
+use twofold_core::turn::user_name;
 
 use super::Chat;
-use super::reply::ExchangeView;
-use crate::characters::avatar;
+use super::reply::{ExchangeView, greeting};
+use crate::characters::portrait;
+use crate::fields::button;
 use crate::profile::ProfilePicker;
 use crate::route::{Route, Tab};
 use crate::workspace::Workspace;
+
+/// Drawing a long chat whole would stall the page.
+const PAGE: usize = 30;
+/// The library has the others.
+const FACES: usize = 9;
 
 #[component]
 pub fn PaneView(pane: Pane) -> impl IntoView {
@@ -31,14 +38,25 @@ pub fn PaneView(pane: Pane) -> impl IntoView {
                 .map_or("idle", |reply| of_outcome(&reply.outcome)),
         }
     });
-    let lines = Memo::new(move |_| transcript(&workspace.conversation.read(), pane, &workspace.character.read()));
+    // Each profile and conversation starts again with the latest lines only.
+    let (shown, conversation) = (RwSignal::new(PAGE), Memo::new(move |_| workspace.conversation.read().id.clone()));
+    Effect::watch(move || conversation.get(), move |_, _, _| shown.set(PAGE), false);
+    let lines = Memo::new(move |_| {
+        let profile = workspace.profile.read();
+        let mut lines =
+            transcript(&workspace.conversation.read(), pane, &workspace.character.read(), user_name(&profile, pane));
+        let hidden = lines.len().saturating_sub(shown.get());
+        (lines.split_off(hidden), hidden)
+    });
     let key = |line: &Line| match line {
         Line::Exchange(exchange) => (Some(exchange.turn.clone()), None),
         Line::Note { before, text } => (before.clone(), Some(text.clone())),
+        Line::Greeting { before, speaker, text } => (before.clone(), Some(format!("{} {text}", speaker.character))),
     };
     let line = move |line| match line {
         Line::Exchange(exchange) => view! { <ExchangeView pane exchange=*exchange /> }.into_any(),
         Line::Note { text, .. } => view! { <p class="note">{text}</p> }.into_any(),
+        Line::Greeting { before, speaker, text } => greeting(speaker, &text, before.is_none()),
     };
     let subtitle = match pane {
         Pane::Plain => "no persona",
@@ -54,8 +72,9 @@ pub fn PaneView(pane: Pane) -> impl IntoView {
             </header>
             <div class="scroller" tabindex="0">
                 <div class="transcript">
-                    <Show when=move || lines.read().is_empty()><Introduction pane /></Show>
-                    <For each=move || lines.get() key=key children=line />
+                    <Show when=move || lines.read().0.is_empty()><Introduction pane /></Show>
+                    <Show when=move || lines.read().1 != 0>{button("Show earlier messages", "chip earlier", move || *shown.write() += 2 * PAGE)}</Show>
+                    <For each=move || lines.get().0 key=key children=line />
                 </div>
             </div>
         </section>
@@ -65,13 +84,13 @@ pub fn PaneView(pane: Pane) -> impl IntoView {
 #[component]
 fn Personas(pane: Pane) -> impl IntoView {
     let workspace = Workspace::get();
-    let choice = move |character: Character| {
+    let choice = move |character: &Character| {
         let (id, chosen) = (character.id.clone(), character.id.clone());
         view! {
             <button class="avatar" title=character.name.clone() aria-label=character.name.clone()
                 aria-pressed=move || (workspace.character.read().id == id).to_string()
                 on:click=move |_| workspace.choose_character(chosen.clone())>
-                {avatar(&character.avatar, &character.name)}
+                {character.face()}
             </button>
         }
     };
@@ -82,8 +101,9 @@ fn Personas(pane: Pane) -> impl IntoView {
             <div class="persona">
                 <strong class="role">{move || workspace.character.read().name.clone()}</strong>
                 <div class="faces" role="group" aria-label="Character">
-                    {move || has_faces.get().then(|| workspace.all_characters().into_iter().map(choice).collect_view())}
+                    {move || has_faces.get().then(|| BUILT_IN[..FACES].iter().map(choice).collect_view())}
                 </div>
+                <a href=Route::Characters.href() aria-label="All characters">"more"</a>
                 <a href=move || Route::Character(Some(workspace.character.read().id.clone())).href() aria-label="Edit the character">"edit"</a>
             </div>
         }
@@ -106,9 +126,10 @@ fn Introduction(pane: Pane) -> impl IntoView {
         match pane {
         Pane::Plain => view! { <p>"The model as it comes, with only the base prompt from the settings. Compare the others with this."</p> }.into_any(),
         Pane::Role => {
-            let Character { name, avatar: emoji, tagline, .. } = character.get();
-            let tagline = (!tagline.is_empty()).then(|| format!(": {tagline}"));
-            view! { <p class="portrait" aria-hidden="true">{avatar(&emoji, &name)}</p><p>"The model plays "<strong>{name}</strong>{tagline}". It knows nothing about you."</p> }.into_any()
+            let character = character.read();
+            let tagline = (!character.tagline.is_empty()).then(|| format!(": {}", character.tagline));
+            let knowledge = if character.profile.is_some() { ". It was made from a profile's facts." } else { ". It knows nothing about you." };
+            view! { <p class="portrait">{portrait(character.face(), character.thumbnail.clone())}</p><p>"The model plays "<strong>{character.name.clone()}</strong>{tagline}{knowledge}</p> }.into_any()
         }
         Pane::Profile if profile.read().facts.is_empty() => {
             view! { <p>"This profile has no facts yet. "<a href=Route::Profile(Tab::Facts).href()>"Add a few"</a>", or tell the model about yourself below."</p> }.into_any()

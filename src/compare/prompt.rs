@@ -6,6 +6,7 @@ use leptos::prelude::*;
 use twofold_core::Id;
 use twofold_core::conversation::Reply;
 use twofold_core::knowledge::Knowledge;
+use twofold_core::lore::Fired;
 use twofold_core::pane::Pane;
 use twofold_core::prompt::{Prompt, Source, Stretch};
 use twofold_interface::Engine;
@@ -19,6 +20,7 @@ fn look(source: Source) -> (&'static str, &'static str) {
     match source {
         Source::BasePrompt => ("from-base", "Base prompt"),
         Source::Character => ("from-character", "Character"),
+        Source::Lorebook => ("from-lorebook", "Lorebook"),
         Source::Profile => ("from-profile", "Profile"),
         Source::History => ("from-history", "History"),
         Source::Message => ("from-message", "Your words"),
@@ -80,6 +82,10 @@ pub fn PromptDialog(pane: Pane, turn: Id, reply: Memo<Reply>, #[prop(into)] on_c
             settings.temperature
         )
     };
+    let lore = reply.with_untracked(|reply| {
+        let entry = |fired: &Fired| view! { <li><strong>{fired.title.clone()}</strong>": "{fired.reason()}</li> };
+        (!reply.lore.is_empty()).then(|| view! { <div class="fired"><h3>"Lorebook entries that fired"</h3><ul>{reply.lore.iter().map(entry).collect_view()}</ul></div> })
+    });
     let json = Signal::derive(move || {
         serde_json::to_string_pretty(&prompt.get().map(|prompt| prompt.messages())).unwrap_or_default()
     });
@@ -87,6 +93,7 @@ pub fn PromptDialog(pane: Pane, turn: Id, reply: Memo<Reply>, #[prop(into)] on_c
         <Dialog title=format!("What the model read in {}", pane.title()) on_close>
             <Show when=has_changed><p class="problem">"The profile has changed since this reply. What was removed is missing from this prompt."</p></Show>
             {body}
+            {lore}
             <p class="muted">{figures}</p>
             <p class="actions"><CopyButton label="Copy as messages JSON" text=json /></p>
         </Dialog>

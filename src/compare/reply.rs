@@ -1,26 +1,26 @@
 //! A message and one pane's reply to it.
 
 use leptos::prelude::*;
-use twofold_core::conversation::Outcome;
+use twofold_core::character::face;
+use twofold_core::conversation::{Author, Outcome, Speaker};
 use twofold_core::pane::Pane;
 use twofold_core::transcript::Exchange;
 
 use super::Chat;
 use super::markdown::markdown;
-use super::prompt::PromptDialog;
+use super::tools::Tools;
 use super::uses::Uses;
-use crate::characters::avatar;
-use crate::widgets::CopyButton;
+use crate::characters::portrait;
+use crate::fields::button;
 use crate::workspace::Workspace;
 
 #[component]
 pub fn ExchangeView(pane: Pane, exchange: Exchange) -> impl IntoView {
     let (workspace, chat) = (Workspace::get(), Chat::get());
-    let Exchange { turn, message, reply: first_seen, speaker } = exchange;
+    let Exchange { turn, message, reply: first_seen, speaker, is_hidden } = exchange;
     let turn = StoredValue::new(turn);
     let is_running =
         Memo::new(move |_| chat.run.read().as_ref().is_some_and(|run| run.turn.as_ref() == Some(&turn.read_value())));
-    let is_last = Memo::new(move |_| workspace.conversation.read().head.as_ref() == Some(&turn.read_value()));
     let live = Memo::new(move |_| is_running.get().then(|| chat.live.read().get(&pane).cloned()).flatten());
     let reply = Memo::new(move |_| {
         let stored = || workspace.conversation.read().turn(&turn.read_value())?.replies.get(&pane).cloned();
@@ -42,9 +42,12 @@ pub fn ExchangeView(pane: Pane, exchange: Exchange) -> impl IntoView {
     let ending = move || match outcome.get() {
         Outcome::Unfinished if is_writing.get() => None,
         Outcome::Unfinished => remark("This reply was interrupted."),
-        Outcome::Complete if text.read().trim().is_empty() => remark("The model wrote nothing."),
+        Outcome::Complete if text.read().trim().is_empty() && reply.read().author == Author::Model => {
+            remark("The model wrote nothing.")
+        }
         Outcome::Complete => None,
         Outcome::Length => remark("Cut off at the length set in the settings."),
+        Outcome::Cut => remark("Cut where it began to speak for you."),
         Outcome::Erased => remark("This reply was erased."),
         Outcome::Stopped => remark("Stopped."),
         Outcome::Failed(cause) => Some(view! { <p class="problem" role="alert">{cause}</p> }.into_any()),
@@ -54,30 +57,55 @@ pub fn ExchangeView(pane: Pane, exchange: Exchange) -> impl IntoView {
         conversation.turn(&turn.read_value()).is_some_and(|turn| workspace.profile.read().withdrawn.hides(turn, pane))
     };
 
-    let shows_prompt = RwSignal::new(false);
-    let can_redo = move || is_last.get() && chat.run.read().is_none();
-    let speed = move || reply.read().speed().map(|speed| format!("{speed:.0} tokens/s"));
+    let is_idle = Memo::new(move |_| chat.run.read().is_none());
+    let can_branch = Memo::new(move |_| is_idle.get() && *outcome.read() != Outcome::Erased && !is_withdrawn());
+    let author = move || match reply.read().author {
+        Author::Model => None,
+        Author::Edited => remark("Rewritten by you."),
+        Author::Imported if is_hidden => remark("A hidden message of the chat log. The model does not see it."),
+        Author::Imported => remark("From a chat log."),
+    };
+    let sent = (!message.is_empty()).then(|| {
+        view! {
+            <div class="sent">
+                <Show when=move || is_idle.get()>{button("Edit", "quiet", move || chat.edit(&turn.get_value()))}</Show>
+                <p dir="auto">{message}</p>
+            </div>
+        }
+    });
     view! {
-        <div class="sent">
-            <Show when=can_redo><button class="quiet" on:click=move |_| chat.edit_last()>"Edit"</button></Show>
-            <p dir="auto">{message}</p>
-        </div>
+        {sent}
         <article class="reply" aria-busy=move || is_writing.get().to_string()>
-            {speaker.map(|speaker| view! { <p class="speaker"><span aria-hidden="true">{avatar(&speaker.avatar, &speaker.name)}</span>" "{speaker.name}</p> })}
+            {speaker.map(speaker_line)}
             {reading}
             <div class="text" dir="auto" data-reply>{move || markdown(&text.read())}</div>
             {ending}
+            {author}
             <Show when=move || pane.has_profile() && *outcome.read() != Outcome::Erased><Uses reply /></Show>
             <Show when=move || is_withdrawn() && *outcome.read() != Outcome::Erased><p class="remark">"Later prompts leave this turn out: it holds something that the profile has given up."</p></Show>
-            <div class="tools">
-                <button class="quiet" on:click=move |_| shows_prompt.set(true)>"Prompt"</button>
-                <Show when=can_redo><button class="quiet" on:click=move |_| chat.again()>"Again"</button></Show>
-                <CopyButton class="quiet" label="Copy" text />
-                <span class="muted">{speed}</span>
-            </div>
-            <Show when=move || shows_prompt.get()>
-                <PromptDialog pane turn=turn.get_value() reply on_close=move || shows_prompt.set(false) />
-            </Show>
+            <Tools pane turn reply can_branch />
         </article>
     }
+}
+
+fn speaker_line(speaker: Speaker) -> AnyView {
+    let stored = Workspace::get().characters.items.read_untracked();
+    let thumbnail = stored.iter().find(|own| own.id == speaker.character).and_then(|own| own.thumbnail.clone());
+    view! { <p class="speaker">{portrait(face(&speaker.avatar, &speaker.name), thumbnail)}" "{speaker.name}</p> }
+        .into_any()
+}
+
+/// `is_open` while no reply follows it, so that another can be chosen.
+pub fn greeting(speaker: Speaker, text: &str, is_open: bool) -> AnyView {
+    let (workspace, chat) = (Workspace::get(), Chat::get());
+    let count = workspace.character.read_untracked().greetings().len();
+    let next = move || chat.change(move |conversation| conversation.greeting = (conversation.greeting + 1) % count);
+    view! {
+        <article class="reply greeting">
+            {speaker_line(speaker)}
+            <div class="text" dir="auto">{markdown(text)}</div>
+            <div class="actions"><p class="remark">"The card's greeting."</p>{(is_open && count > 1).then(|| button("Another greeting", "quiet", next))}</div>
+        </article>
+    }
+    .into_any()
 }

@@ -29,7 +29,7 @@ pub fn Device() -> impl IntoView {
                 <ModelStatus />
                 <ul class="rows"><For each=listed key=|(id, ..)| id.clone() children=|(id, name, bytes)| view! { <ModelRow id name bytes /> } /></ul>
                 <p class="actions">
-                    <FilePicker label="Open a GGUF file…" accept=".gguf" on_pick=UnsyncCallback::new(move |file| models.open_file(file)) />
+                    <FilePicker label="Open a GGUF file…" accept=".gguf" on_pick=UnsyncCallback::new(move |mut files: Vec<_>| models.open_file(files.remove(0))) />
                     <span class="muted">"or drop one on this page."</span>
                 </p>
                 <p class="muted">"Llama models in Q8_0 or Q4_0 run at full speed. Other tensor types, Qwen2 and Qwen3 run too, several times slower."</p>

@@ -10,15 +10,17 @@ use futures::future::AbortHandle;
 use leptos::prelude::*;
 use twofold_core::Id;
 use twofold_core::catalogue::CATALOGUE;
+use twofold_core::pace::Pace;
+use twofold_core::settings::Settings;
 use twofold_interface::wire::{Build, Report};
 use twofold_interface::{LoadError, ModelInfo};
 use web_sys::{Blob, File};
 
 pub use client::Client;
 pub use shelf::{SavedModel, Shelf};
-pub use status::ModelStatus;
+pub use status::{ModelStatus, NeedsModel, Offers};
 
-use crate::browser::{describe, mark_body, now, spawn_abortable};
+use crate::browser::{describe, keep_running, mark_body, now, spawn_abortable};
 use crate::storage::Contents;
 use crate::workspace::Workspace;
 
@@ -72,6 +74,8 @@ pub struct Models {
     pub progress: RwSignal<(Stage, u64, u64)>,
     pub memory_bytes: RwSignal<u64>,
     pub client: RwSignal<Option<Client>, LocalStorage>,
+    /// Known once [`Models::measure_pace`] has run.
+    pub pace: RwSignal<Option<Pace>>,
     task: StoredValue<Option<AbortHandle>>,
 }
 
@@ -87,6 +91,7 @@ impl Models {
             progress: RwSignal::new((Stage::Checking, 0, 1)),
             memory_bytes: RwSignal::new(0),
             client: RwSignal::new_local(None),
+            pace: RwSignal::new(None),
             task: StoredValue::new(None),
         };
         mark_body("data-model", move || {
@@ -105,6 +110,24 @@ impl Models {
 
     pub fn get() -> Self {
         expect_context()
+    }
+
+    /// The running model, the settings within its limits, and its name.
+    pub fn ready(self, workspace: Workspace) -> Option<(Client, Settings, String)> {
+        let (client, State::Ready { info, .. }) = (self.client.get()?, self.state.get()) else { return None };
+        Some((client, workspace.preferences.read().settings.within(info.context), self.chosen.get()?.name))
+    }
+
+    /// For a view that foretells waits. Each model is timed once.
+    pub fn measure_pace(self) {
+        keep_running(move || {
+            let client = self.client.get().filter(|_| self.pace.read_untracked().is_none());
+            Box::pin(async move {
+                if let Some(client) = client {
+                    self.pace.set(Pace::measure(&client, now).await.ok());
+                }
+            })
+        });
     }
 
     /// A catalogue model, or a file that the shelf keeps.
@@ -149,6 +172,7 @@ impl Models {
         self.task.write_value().take().iter().for_each(AbortHandle::abort);
         self.client.write().take().iter().for_each(Client::close);
         self.memory_bytes.set(0);
+        self.pace.set(None);
     }
 
     fn start(self, choice: Choice, file: Option<Blob>) {

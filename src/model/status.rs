@@ -1,7 +1,7 @@
 //! A model's progress while it loads, or why it did not.
 
 use leptos::prelude::*;
-use twofold_core::catalogue::CATALOGUE;
+use twofold_core::catalogue::{CATALOGUE, Model};
 
 use super::{Choice, Models, Stage, State};
 use crate::browser::megabytes;
@@ -35,4 +35,34 @@ pub fn ModelStatus() -> impl IntoView {
         }
         _ => None,
     }
+}
+
+/// The models to choose from, or the progress of the one that was chosen.
+#[component]
+pub fn Offers() -> impl IntoView {
+    let models = Models::get();
+    let offer = move |(index, model): (usize, &'static Model)| {
+        let is_kept = move || models.shelf.models.get(&model.id.as_str().into()).is_some_and(|saved| saved.is_complete);
+        view! {
+            <button class="offer" class:primary=index == 0 data-load=model.id.as_str() on:click=move |_| models.load(model.id.as_str().into())>
+                <strong>"Load "{model.name.as_str()}" · "{megabytes(model.bytes)}{move || is_kept().then_some(", already here")}</strong>
+                <span>{model.advice.as_str()}</span>
+            </button>
+        }
+    };
+    view! {
+        <ModelStatus />
+        <Show when=move || *models.state.read() != State::Loading>
+            <div class="offers">{CATALOGUE.chat.iter().enumerate().map(offer).collect_view()}</div>
+            <p class="muted">"Downloaded once and kept in this browser, with a "{megabytes(CATALOGUE.embedder.bytes)}" helper that finds your facts."</p>
+        </Show>
+    }
+}
+
+/// Shows its children once a model is running, and until then the way to load one.
+#[component]
+pub fn NeedsModel(children: ChildrenFn) -> impl IntoView {
+    let models = Models::get();
+    let is_ready = Memo::new(move |_| models.client.read().is_some());
+    move || if is_ready.get() { children() } else { view! { <div class="welcome"><Offers /></div> }.into_any() }
 }

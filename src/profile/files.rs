@@ -6,7 +6,7 @@ use twofold_core::profile::Profile;
 use twofold_core::profile_file;
 use web_sys::File;
 
-use crate::browser::{describe, read_text, save_file};
+use crate::files::{MOST_TEXT_BYTES, read_text, save};
 use crate::widgets::{Confirm, FilePicker, Problem};
 use crate::workspace::Workspace;
 
@@ -15,12 +15,14 @@ pub fn Files() -> impl IntoView {
     let workspace = Workspace::get();
     let (profile, problem) = (workspace.profile, RwSignal::new(None));
     let export = move |name, write: fn(&Profile) -> String| {
-        move |_| problem.set(save_file(name, &write(&profile.read())).err().map(describe))
+        move |_| save(workspace.storage, name, write(&profile.read()).as_bytes())
     };
-    let import = UnsyncCallback::new(move |file: File| {
+    let import = UnsyncCallback::new(move |mut files: Vec<File>| {
+        let file = files.remove(0);
         spawn_local(async move {
-            let profiles =
-                read_text(&file).await.and_then(|text| profile_file::read(&text).map_err(|error| error.to_string()));
+            let profiles = read_text(&file, MOST_TEXT_BYTES)
+                .await
+                .and_then(|text| profile_file::read(&text).map_err(|error| error.to_string()));
             match profiles {
                 Ok(profiles) if profiles.iter().all(|profile| profile.name.is_empty() && profile.facts.is_empty()) => {
                     problem.try_set(Some(format!("{} has no facts. Give one on each line.", file.name())));
@@ -36,7 +38,10 @@ pub fn Files() -> impl IntoView {
     });
     let (label, question) = match untrack(|| profile.read().is_example) {
         true => ("Reset example", "Your changes to this example, and its conversations, will be gone for good."),
-        false => ("Delete profile", "Its facts, memories and conversations will be gone for good."),
+        false => (
+            "Delete profile",
+            "Its facts, memories and conversations, and the characters made from it, will be gone for good.",
+        ),
     };
     view! {
         <section class="card form">

@@ -8,7 +8,7 @@ use twofold_core::item_file;
 use twofold_core::ranking::{EXAMPLES, Example, Ranked, rank};
 use web_sys::File;
 
-use crate::browser::read_text;
+use crate::files::{MOST_TEXT_BYTES, read_text};
 use crate::model::{ModelStatus, Models, State};
 use crate::route::Route;
 use crate::widgets::{FilePicker, Problem};
@@ -26,11 +26,13 @@ pub fn Rank() -> impl IntoView {
         };
         view! { <button class="chip" aria-pressed=move || (*text.read() == example.items.join("\n")).to_string() on:click=choose>{example.name.as_str()}</button> }
     };
-    let open = UnsyncCallback::new(move |file: File| {
+    let open = UnsyncCallback::new(move |mut files: Vec<File>| {
+        let file = files.remove(0);
         let read =
             if file.name().to_lowercase().ends_with(".txt") { item_file::read_lines } else { item_file::read_csv };
         spawn_local(async move {
-            let items = read_text(&file).await.and_then(|text| read(&text).map_err(|error| error.to_string()));
+            let items =
+                read_text(&file, MOST_TEXT_BYTES).await.and_then(|text| read(&text).map_err(|error| error.to_string()));
             problem.try_set(
                 items
                     .map(|items| text.try_set(items.join("\n")))

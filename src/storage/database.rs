@@ -4,6 +4,7 @@ use idb::{
     DatabaseEvent, Factory, KeyRange, ObjectStore, ObjectStoreParams, Query, Transaction, TransactionMode,
     TransactionResult,
 };
+use twofold_core::card::Assets;
 use twofold_core::character::Character;
 use twofold_core::conversation::Conversation;
 use twofold_core::profile::Profile;
@@ -16,10 +17,10 @@ use crate::model::SavedModel;
 
 const NAME: &str = "twofold";
 /// Of the set of stores. Each record carries its own format's version.
-const VERSION: u32 = 1;
+const VERSION: u32 = 2;
 const BLOBS: &str = "blobs";
-const STORES: [&str; 6] =
-    [Character::KIND, Profile::KIND, Conversation::KIND, Preferences::KIND, SavedModel::KIND, BLOBS];
+const STORES: [&str; 7] =
+    [Character::KIND, Profile::KIND, Conversation::KIND, Preferences::KIND, SavedModel::KIND, Assets::KIND, BLOBS];
 
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
 pub enum StorageError {
@@ -68,14 +69,17 @@ impl Database {
         request.on_upgrade_needed(|event| {
             // A store that cannot be made shows up below, as a failure to read it.
             if let Ok(database) = event.database() {
-                STORES.iter().for_each(|name| drop(database.create_object_store(name, ObjectStoreParams::new())));
+                let existing = database.store_names();
+                for name in STORES.iter().filter(|&name| !existing.iter().any(|existing| existing == name)) {
+                    let _ = database.create_object_store(name, ObjectStoreParams::new());
+                }
             }
         });
         let mut database = request.await?;
         // A newer page in another tab must be able to upgrade.
         database.on_version_change(|event| event.database().iter().for_each(idb::Database::close));
         let (database, mut contents) = (Self(database), Vec::new());
-        for kind in STORES.into_iter().filter(|&name| name != BLOBS) {
+        for kind in STORES.into_iter().filter(|name| ![Assets::KIND, BLOBS].contains(name)) {
             let (_transaction, store) = database.begin(kind, TransactionMode::ReadOnly)?;
             let (keys, values) = (store.get_all_keys(None, None)?.await?, store.get_all(None, None)?.await?);
             contents.extend(keys.iter().zip(&values).map(|(key, value)| (kind, text(key), text(value))));

@@ -1,5 +1,6 @@
 //! Keeps records in IndexedDB, in step with this tab's signals and with other tabs.
 
+mod archive;
 mod collection;
 mod database;
 
@@ -14,6 +15,7 @@ use leptos::task::spawn_local;
 use wasm_bindgen::JsCast;
 use web_sys::{BroadcastChannel, MessageEvent};
 
+pub use archive::Archive;
 pub use collection::Collection;
 pub use database::{Contents, Database, StorageError};
 

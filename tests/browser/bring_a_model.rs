@@ -35,9 +35,7 @@ async fn other_architectures_run_on_the_stock_code_and_the_page_says_so() -> Res
     visit.set("Length", "8").await?;
     for (architecture, dtype) in [("qwen2", GgmlDType::Q8_0), ("qwen3", GgmlDType::Q8_0), ("llama", GgmlDType::Q5_0)] {
         let bytes = Tiny::new(architecture, 64, dtype).bytes();
-        let drop = "const dataTransfer = new DataTransfer(); dataTransfer.items.add(new File([Uint8Array.from(arguments[0])], arguments[1]));
-            document.body.dispatchEvent(new DragEvent('drop', { dataTransfer, bubbles: true }))";
-        visit.browser.run::<()>(drop, vec![json!(bytes), json!(format!("{architecture}.gguf"))]).await?;
+        visit.drop_files(&[(&format!("{architecture}.gguf"), &bytes)]).await?;
         visit.wait_for_model().await?;
         visit.wait_for_text("stock code, which is slower").await?;
         visit.press("Compare").await?;

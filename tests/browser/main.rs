@@ -3,6 +3,7 @@
 #![cfg(not(target_arch = "wasm32"))]
 
 mod ask_too_much;
+mod branch_a_conversation;
 mod bring_a_model;
 mod edit_the_profile;
 mod keep_data;
@@ -15,6 +16,7 @@ mod share_a_computer;
 mod stay_private;
 mod switch_character;
 mod teach_it_a_fact;
+mod use_a_card;
 
 use anyhow::Result;
 use axum::Router;
@@ -118,8 +120,32 @@ impl Visit {
         Ok(self.find("input[type=file]").await?.send_keys(&file.to_string_lossy()).await?)
     }
 
+    async fn drop_files(&self, files: &[(&str, &[u8])]) -> Result<()> {
+        let script = "const dataTransfer = new DataTransfer();
+            for (const [name, bytes] of arguments[0]) dataTransfer.items.add(new File([Uint8Array.from(bytes)], name));
+            document.body.dispatchEvent(new DragEvent('drop', { dataTransfer, bubbles: true }))";
+        self.browser.run(script, vec![json!(files)]).await
+    }
+
+    /// Waits for a file that the page saves, and takes it out of the folder.
+    async fn download(&self, name: &str) -> Result<Vec<u8>> {
+        let path = self.browser.folder().join("downloads").join(name);
+        for _ in 0..600 {
+            if let Some(bytes) = std::fs::read(&path).ok().filter(|bytes| !bytes.is_empty()) {
+                std::fs::remove_file(path)?;
+                return Ok(bytes);
+            }
+            tokio::time::sleep(std::time::Duration::from_millis(100)).await;
+        }
+        anyhow::bail!("{name} was not saved")
+    }
+
+    async fn value(&self, label: &str) -> Result<String> {
+        Ok(self.field(label).await?.prop("value").await?.unwrap_or_default())
+    }
+
     async fn draft(&self) -> Result<String> {
-        Ok(self.field("Message").await?.prop("value").await?.unwrap_or_default())
+        self.value("Message").await
     }
 
     /// Runs `call`, such as `getAll()`, on one of the database's stores.

@@ -49,7 +49,7 @@ async fn a_conversation_can_be_repeated_edited_and_left() -> Result<()> {
     visit.set("Seed", "1").await?;
     visit.send("Invent a name for a ship.").await?;
     assert_eq!(visit.replies("role").await?, first);
-    visit.press("Earlier").await?;
+    visit.press("Conversations").await?;
     visit.click("dialog li:last-child .link").await?;
     assert_eq!(visit.replies("role").await?.len(), 2);
     Ok(())

@@ -10,7 +10,7 @@ use twofold_core::index::Index;
 use twofold_core::knowledge::Knowledge;
 use twofold_core::memory::{self, Memory};
 use twofold_core::pane::Pane;
-use twofold_core::settings::{Settings, TEMPERATURES};
+use twofold_core::settings::{STRENGTHS, Settings, TEMPERATURES};
 use twofold_core::turn::{Plan, Scene};
 use twofold_core::{Id, profile};
 use twofold_interface::Engine;
@@ -20,7 +20,7 @@ use crate::{inputs, learn, models, printable};
 #[derive(clap::Args)]
 pub struct Ask {
     message: String,
-    /// A built-in character's id, or a JSON card [default: captain-brine]
+    /// A built-in character's id, or a card file [default: captain-brine]
     #[arg(long)]
     character: Option<String>,
     /// The page's export, or a text file with one fact on each line [default: the example profile]
@@ -43,6 +43,12 @@ pub struct Ask {
     /// Put the whole profile in the system prompt instead of retrieving facts
     #[arg(long)]
     naive: bool,
+    /// Classifier-free guidance toward the character, from 1 (none) to 3
+    #[arg(long, default_value_t = Settings::default().strength)]
+    strength: f32,
+    /// Repeat who the character is after the message
+    #[arg(long)]
+    reminder: bool,
     /// A text file of earlier messages, one on each line, to recall from
     #[arg(long)]
     memories: Option<PathBuf>,
@@ -54,13 +60,24 @@ pub struct Ask {
 impl Ask {
     pub async fn run(self, model: &str, as_json: bool, output: &mut impl Write) -> Result<()> {
         ensure!(TEMPERATURES.contains(&self.temperature), "--temperature must be from 0 to 2");
+        ensure!(STRENGTHS.contains(&self.strength), "--strength must be from 1 to 3");
         ensure!(self.max_tokens > 0, "--max-tokens must be 1 or more");
         let character = inputs::character(self.character.as_deref())?;
         let profile = self.profile.as_deref().map_or_else(|| Ok(profile::BUILT_IN[0].clone()), inputs::profile)?;
         let earlier = self.memories.as_deref().map(inputs::text).transpose()?.unwrap_or_default();
         let (engine, info) = models::load(model, self.panes.iter().any(|pane| pane.has_profile()))?;
-        let Self { seed, temperature, max_tokens: length, context, naive: is_naive, .. } = self;
-        let settings = Settings { seed, temperature, length, context, is_naive }.within(info.context);
+        let Self {
+            seed,
+            temperature,
+            max_tokens: length,
+            context,
+            naive: is_naive,
+            strength,
+            reminder: has_reminder,
+            ..
+        } = self;
+        let settings =
+            Settings { seed, temperature, length, context, is_naive, strength, has_reminder }.within(info.context);
         let mut scene =
             Scene { character, settings, ..Scene::new(profile, self.panes.iter().copied().collect(), model) };
         let index = Index::default();
@@ -85,6 +102,8 @@ impl Ask {
             let prompt = plan.prompts.get(&pane).map_or("", |(_, text)| text);
             let mut answer =
                 json!({ "pane": pane, "prompt": prompt, "reply": reply.text, "facts": facts, "memories": memories });
+            answer["lore"] =
+                reply.lore.iter().filter(|fired| !fired.text.is_empty()).map(|fired| fired.title.as_str()).collect();
             if let Outcome::Failed(cause) = &reply.outcome {
                 failures.push(format!("{}: {cause}", pane.id()));
                 answer["error"] = json!(cause);

@@ -5,36 +5,47 @@ use std::io::Read;
 use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
+use twofold_core::card::Bundle;
 use twofold_core::character::{BUILT_IN, Character};
 use twofold_core::profile::Profile;
 use twofold_core::{card, profile_file};
 
 const MOST_FILE_BYTES: u64 = 64 << 20;
 
+fn bytes(path: &Path) -> Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    File::open(path)?.take(MOST_FILE_BYTES + 1).read_to_end(&mut bytes)?;
+    ensure!(bytes.len() as u64 <= MOST_FILE_BYTES, "it is over the limit of {} MiB", MOST_FILE_BYTES >> 20);
+    Ok(bytes)
+}
+
+pub fn cannot_read(path: &Path) -> String {
+    format!("cannot read {}", path.display())
+}
+
 pub fn text(path: &Path) -> Result<String> {
-    let read = || {
-        let mut bytes = Vec::new();
-        File::open(path)?.take(MOST_FILE_BYTES + 1).read_to_end(&mut bytes)?;
-        ensure!(bytes.len() as u64 <= MOST_FILE_BYTES, "it is over the limit of {} MiB", MOST_FILE_BYTES >> 20);
-        Ok(twofold_core::text_file::decode(&bytes)?)
-    };
-    read().with_context(|| format!("cannot read {}", path.display()))
+    bytes(path).and_then(|bytes| Ok(twofold_core::text_file::decode(&bytes)?)).with_context(|| cannot_read(path))
 }
 
 pub fn character(id_or_path: Option<&str>) -> Result<Character> {
-    let Some(name) = id_or_path else { return Ok(BUILT_IN[0].clone()) };
-    if let Some(character) = Character::built_in(name) {
-        return Ok(character.clone());
+    id_or_path.map_or_else(|| Ok(BUILT_IN[0].clone()), |name| Ok(card(name)?.character))
+}
+
+pub fn card(id_or_path: &str) -> Result<Bundle> {
+    if let Some(character) = Character::built_in(id_or_path) {
+        return Ok(Bundle { character: character.clone(), ..Bundle::default() });
     }
-    if !Path::new(name).exists() {
+    let path = Path::new(id_or_path);
+    if !path.exists() {
         let ids: Vec<_> = BUILT_IN.iter().map(|character| character.id.as_str()).collect();
-        bail!("{name} is neither a file nor a built-in character. The built-in ones are {}", ids.join(", "));
+        bail!("{id_or_path} is neither a file nor a built-in character. The built-in ones are {}", ids.join(", "));
     }
-    card::read(&text(name.as_ref())?).with_context(|| format!("cannot read {name}"))
+    let name = path.file_name().unwrap_or_default().to_string_lossy();
+    bytes(path).and_then(|bytes| Ok(card::read(&bytes, &name)?)).with_context(|| cannot_read(path))
 }
 
 pub fn profile(path: &Path) -> Result<Profile> {
-    let mut profiles = profile_file::read(&text(path)?).with_context(|| format!("cannot read {}", path.display()))?;
+    let mut profiles = profile_file::read(&text(path)?).with_context(|| cannot_read(path))?;
     if profiles.len() > 1 {
         eprintln!("Using {}, the first of {} personas.", crate::printable(&profiles[0].label()), profiles.len());
     }

@@ -1,6 +1,7 @@
 //! The `twofold` command: the page's core and engine, run natively.
 
 mod ask;
+mod convert;
 mod download;
 mod inputs;
 mod learn;
@@ -36,6 +37,8 @@ enum Command {
     Learn(learn::Learn),
     /// Order items for a profile
     Rank(rank::Rank),
+    /// Print a character card as V3 JSON, or write it in another format
+    Convert(convert::Convert),
     /// Download and quantize every catalogue model now, instead of on first use
     Fetch,
 }
@@ -49,6 +52,7 @@ fn main() -> ExitCode {
             Command::Score(score) => score.run(&model, json, output).await,
             Command::Learn(learn) => learn.run(&model, json, output).await,
             Command::Rank(rank) => rank.run(&model, json, output).await,
+            Command::Convert(convert) => convert.run(json, output),
             Command::Fetch => models::fetch_all(),
         }
     });
@@ -57,7 +61,7 @@ fn main() -> ExitCode {
         Err(error)
             if error.downcast_ref::<std::io::Error>().is_none_or(|error| error.kind() != ErrorKind::BrokenPipe) =>
         {
-            eprintln!("twofold: {error:#}");
+            eprintln!("twofold: {}", printable(&format!("{error:#}")));
             ExitCode::FAILURE
         }
         _ => ExitCode::SUCCESS,

@@ -42,7 +42,11 @@ impl Score {
         while let Some((number, scored)) = results.next().await {
             let scored = scored.with_context(|| place(number))?;
             if as_json {
-                writeln!(output, "{}", serde_json::to_string(&scored)?)?;
+                writeln!(
+                    output,
+                    "{}",
+                    serde_json::json!({ "prompt_ids": scored.prompt_ids, "ids": scored.ids, "logprobs": scored.logprobs })
+                )?;
             } else {
                 let (total, tokens) = (scored.logprobs.iter().sum::<f32>(), scored.ids.len());
                 writeln!(

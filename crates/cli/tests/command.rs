@@ -160,3 +160,19 @@ fn ask_recalls_follows_up_and_leaves_general_questions_alone() {
     assert_eq!(ask(&["And tomorrow?", "--after", "What should I cook tonight?"]), r#"["I am vegan."][]"#);
     assert_eq!(ask(&["What is 12 times 12?", "--naive"]), r#"["I am vegan.","I play the oboe."][]"#);
 }
+
+#[test]
+fn convert_goes_by_content_and_by_the_outputs_ending() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = |name: &str| folder.path().join(name).to_str().unwrap().to_owned();
+    let card = file(r#"{"char_name":"Ada","char_persona":"Counts.","char_greeting":"Hello, {{user}}."}"#);
+    let expected = json(&["convert", card.to_str().unwrap()]);
+    assert_eq!((&expected["spec"], &expected["data"]["description"]), (&"chara_card_v3".into(), &"Counts.".into()));
+    for name in ["a.PNG", "a.charx", "a.json", "a.v2.json"] {
+        printed(&["convert", card.to_str().unwrap(), &path(name)]);
+        assert_eq!(json(&["convert", &path(name)]), expected, "{name}");
+    }
+    assert!(!run(&["convert", "bolt", &path("a.gif")]).status.success() && !folder.path().join("a.gif").exists());
+    let answer = json(&["ask", "Hi", "--character", &path("a.PNG"), "--panes", "role", "--max-tokens", "1"]);
+    assert!(answer["panes"][0]["prompt"].as_str().unwrap().contains("Hello, User."));
+}

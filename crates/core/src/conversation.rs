@@ -6,11 +6,13 @@
 use std::collections::{BTreeMap, HashMap};
 
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 use twofold_interface::Usage;
 
 use crate::Id;
-use crate::character::{Character, Exchange};
+use crate::lore::Fired;
 use crate::memory::Gist;
+pub use crate::opening::{Opening, Speaker};
 use crate::pane::Pane;
 use crate::profile::{GUEST, Style};
 use crate::record::Stored;
@@ -20,7 +22,7 @@ use crate::settings::Settings;
 /// Milliseconds since 1970, in UTC.
 pub type Time = u64;
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Conversation {
     pub id: Id,
     pub profile: Id,
@@ -30,39 +32,38 @@ pub struct Conversation {
     pub head: Option<Id>,
     /// By the hash of their content.
     pub openings: BTreeMap<Id, Opening>,
+    /// Empty until the user names it.
+    #[serde(default)]
+    pub title: String,
+    /// Which of a character's greetings opens it.
+    #[serde(default)]
+    pub greeting: usize,
+    /// The header of the chat log that it was imported from.
+    #[serde(default)]
+    pub log: Value,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Turn {
     pub id: Id,
     pub parent: Option<Id>,
     pub sent: Time,
-    /// As typed.
+    /// As typed. It is empty where, in a chat log, the character spoke unasked.
     pub text: String,
     /// The first turn with this message, if this one only answers it again.
     pub repeats: Option<Id>,
     /// Absent if the message is not to be remembered.
     pub gist: Option<Gist>,
     pub replies: BTreeMap<Pane, Reply>,
+    /// A chat log's notice, which no prompt holds.
+    #[serde(default)]
+    pub is_hidden: bool,
+    /// A chat log's other fields for the message, and for the reply.
+    #[serde(default)]
+    pub log: Value,
 }
 
-/// How a pane's prompt began at the time of a reply. Characters can be edited or deleted later.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Opening {
-    /// Absent for the base prompt.
-    pub speaker: Option<Speaker>,
-    pub system: String,
-    pub examples: Vec<Exchange>,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Speaker {
-    pub character: Id,
-    pub name: String,
-    pub avatar: String,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Reply {
     pub opening: Id,
     /// Facts and memories, in the order of the prompt.
@@ -80,16 +81,33 @@ pub struct Reply {
     pub outcome: Outcome,
     pub usage: Usage,
     pub timing: Timing,
+    #[serde(default)]
+    pub lore: Vec<Fired>,
+    #[serde(default)]
+    pub author: Author,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+/// Whose words a reply is. Only the model's are ever shown as the model's.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Author {
+    #[default]
+    Model,
+    Edited,
+    Imported,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Outcome {
     /// Still being written, or the page was closed meanwhile.
+    #[default]
     Unfinished,
     Complete,
     /// Cut off at the length setting.
     Length,
+    /// Cut where it began to speak for the user.
+    Cut,
     Stopped,
     /// Erased along with a fact that it used.
     Erased,
@@ -105,24 +123,11 @@ pub struct Timing {
     pub writing: u64,
 }
 
-impl Opening {
-    pub fn of_character(character: &Character) -> Self {
-        let speaker =
-            Speaker { character: character.id.clone(), name: character.name.clone(), avatar: character.avatar.clone() };
-        let examples = if character.is_raw { Vec::new() } else { character.examples.clone() };
-        Self { speaker: Some(speaker), system: character.system_prompt(), examples }
-    }
-
-    pub fn of_base_prompt(base_prompt: &str) -> Self {
-        Self { speaker: None, system: base_prompt.into(), examples: Vec::new() }
-    }
-
-    pub fn character(&self) -> Option<&Id> {
-        self.speaker.as_ref().map(|speaker| &speaker.character)
-    }
-}
-
 impl Turn {
+    pub fn new(parent: Option<Id>, text: &str, sent: Time) -> Self {
+        Self { id: Id::random(), parent, sent, text: text.into(), ..Self::default() }
+    }
+
     /// Names the message, however often it was answered.
     pub fn origin(&self) -> &Id {
         self.repeats.as_ref().unwrap_or(&self.id)
@@ -130,6 +135,10 @@ impl Turn {
 }
 
 impl Reply {
+    pub fn new(opening: Id) -> Self {
+        Self { opening, ..Self::default() }
+    }
+
     /// Tokens a second while writing, once there are enough to tell.
     pub fn speed(&self) -> Option<f64> {
         (self.usage.written > 1 && self.timing.writing > 0)
@@ -139,7 +148,34 @@ impl Reply {
 
 impl Conversation {
     pub fn new(id: Id, profile: Id) -> Self {
-        Self { id, profile, turns: Vec::new(), head: None, openings: BTreeMap::new() }
+        Self { id, profile, ..Self::default() }
+    }
+
+    /// Its title, or else its first message.
+    pub fn name(&self) -> String {
+        let texts = [&self.title].into_iter().chain(self.turns.iter().map(|turn| &turn.text));
+        crate::text::shorten(
+            texts.into_iter().find(|text| !text.trim().is_empty()).map_or("Conversation", |text| text),
+            80,
+        )
+    }
+
+    /// Whether every word of `query` is in its title, or in one turn of it.
+    pub fn matches(&self, query: &str) -> bool {
+        let said = |turn: &Turn| {
+            let speakers = turn.replies.values().filter_map(|reply| Some(&self.speaker(reply)?.name));
+            let texts = turn.replies.values().map(|reply| &reply.text).chain(speakers).chain([&turn.text]);
+            texts.flat_map(|text| [text, " "]).collect::<String>()
+        };
+        [self.title.clone()]
+            .into_iter()
+            .chain(self.turns.iter().map(said))
+            .any(|text| crate::text::has_every_word(&text, query))
+    }
+
+    /// An imported chat has had its greeting already.
+    pub fn chosen_greeting(&self) -> Option<usize> {
+        self.log.is_null().then_some(self.greeting)
     }
 
     pub fn turn(&self, id: &Id) -> Option<&Turn> {

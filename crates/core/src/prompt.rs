@@ -3,9 +3,10 @@
 use twofold_interface::{Layout, Message, Role};
 
 use crate::Id;
-use crate::conversation::{Conversation, Opening, Outcome, Reply, Turn};
+use crate::conversation::{Author, Conversation, Opening, Outcome, Reply, Turn};
 use crate::knowledge::Knowledge;
 use crate::learning::words::{List, Words};
+use crate::lore::{Fired, Place};
 use crate::pane::Pane;
 use crate::profile::Style;
 use crate::retrieval::{Reason, Use};
@@ -21,6 +22,7 @@ const ASKS_FOR_THE_FACT: List = List(
 pub enum Source {
     BasePrompt,
     Character,
+    Lorebook,
     Profile,
     History,
     Message,
@@ -44,16 +46,17 @@ impl Entry {
     }
 }
 
-/// What a profile adds to one message.
+/// What a profile and a lorebook add to one message.
 #[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct Personalization<'a> {
+pub(crate) struct Additions<'a> {
     pub uses: &'a [Use],
     pub style: Style,
+    pub lore: &'a [Fired],
 }
 
-impl<'a> Personalization<'a> {
+impl<'a> Additions<'a> {
     fn of(reply: &'a Reply) -> Self {
-        Self { uses: &reply.uses, style: reply.style }
+        Self { uses: &reply.uses, style: reply.style, lore: &reply.lore }
     }
 }
 
@@ -87,16 +90,12 @@ impl<'a> Thread<'a> {
         let remember = |(depth, turn): (usize, &'a Turn)| {
             let reply = turn.replies.get(&pane)?;
             let is_own = conversation.openings.get(&reply.opening)?.character() == opening.character();
-            let is_answer = !reply.text.trim().is_empty() && !matches!(reply.outcome, Outcome::Failed(_));
+            let has_words = !reply.text.trim().is_empty() || reply.author == Author::Imported;
+            let is_answer = has_words && !turn.is_hidden && !matches!(reply.outcome, Outcome::Failed(_));
             (is_own && is_answer && !knowledge.rules_out(turn, pane)).then_some(Remembered { turn, reply, depth })
         };
         let history = conversation.branch(last).into_iter().enumerate().filter_map(remember).collect();
         Self { opening, knowledge: pane.has_profile().then_some(knowledge), history }
-    }
-
-    /// The number of messages before the history.
-    pub fn opening_length(&self) -> usize {
-        1 + 2 * self.opening.examples.len()
     }
 
     fn texts(&self, uses: &'a [Use], in_system: bool) -> impl Iterator<Item = String> {
@@ -106,7 +105,7 @@ impl<'a> Thread<'a> {
 
     /// Facts go in the first person, just before the message. A small model follows them there far
     /// more often than in the system prompt, and the labels keep it from echoing them as its own.
-    fn user_entry(&self, added: Personalization<'a>, source: Source, text: &str) -> Entry {
+    fn user_entry(&self, added: Additions<'a>, source: Source, text: &str) -> Entry {
         let facts: Vec<_> = self.texts(added.uses, false).collect();
         let words = Words::new(text);
         let is_question = !facts.is_empty() && (text.contains('?') || !words.start_with(List("i, we, my, our")));
@@ -126,31 +125,65 @@ impl<'a> Thread<'a> {
         }
     }
 
-    pub fn prompt(&self, window_start: usize, added: Personalization<'a>, message: &str) -> Prompt {
-        let source = if self.opening.speaker.is_some() { Source::Character } else { Source::BasePrompt };
-        let mut entries = vec![Entry::new(Role::System, source, &self.opening.system)];
+    fn system_entry(&self, source: Source, added: Additions<'a>) -> Entry {
+        let lore = |place| added.lore.iter().filter(move |fired| fired.place == place && !fired.text.is_empty());
+        let mut parts: Vec<_> =
+            lore(Place::BeforeCharacter).map(|fired| (Source::Lorebook, format!("{}\n", fired.text))).collect();
+        parts.push((source, self.opening.system.clone()));
+        parts.extend(lore(Place::AfterCharacter).map(|fired| (Source::Lorebook, format!("\n{}", fired.text))));
         let whole_profile: Vec<_> = self.texts(added.uses, true).collect();
-        entries[0].parts.extend(
+        parts.extend(
             (!whole_profile.is_empty())
                 .then(|| (Source::Profile, format!("\nThe user says: {}", whole_profile.join(" ")))),
         );
+        Entry { role: Role::System, parts }
+    }
+
+    pub fn prompt(&self, window_start: usize, added: Additions<'a>, message: &str) -> Prompt {
+        let source = if self.opening.speaker.is_some() { Source::Character } else { Source::BasePrompt };
+        let spoken = |role, source, text: &str| (!text.is_empty()).then(|| Entry::new(role, source, text));
+        let mut entries = vec![self.system_entry(source, added)];
         for example in &self.opening.examples {
-            entries.extend([
-                Entry::new(Role::User, source, &example.user),
-                Entry::new(Role::Assistant, source, &example.reply),
-            ]);
+            entries.extend(spoken(Role::User, source, &example.user));
+            entries.extend(spoken(Role::Assistant, source, &example.reply));
         }
+        let (chat_start, mut turn_starts) = (entries.len(), Vec::new());
+        entries.extend(spoken(Role::Assistant, source, &self.opening.greeting).filter(|_| window_start == 0));
         for Remembered { turn, reply, .. } in self.history.iter().filter(|turn| turn.depth >= window_start) {
-            entries.push(self.user_entry(Personalization::of(reply), Source::History, &turn.text));
-            entries.push(Entry::new(Role::Assistant, Source::History, &reply.text));
+            turn_starts.push(entries.len());
+            entries.extend(
+                (!turn.text.is_empty()).then(|| self.user_entry(Additions::of(reply), Source::History, &turn.text)),
+            );
+            entries.extend(spoken(Role::Assistant, Source::History, &reply.text));
         }
+        turn_starts.push(entries.len());
         entries.push(self.user_entry(added, Source::Message, message));
-        Prompt(entries)
+
+        let lore = added.lore.iter().filter_map(|fired| match fired.place {
+            Place::Depth(depth, role) => Some((depth, spoken(role, Source::Lorebook, &fired.text)?)),
+            _ => None,
+        });
+        let notes =
+            self.opening.notes.iter().map(|(depth, note)| (*depth, Entry::new(note.role, source, &note.content)));
+        let mut notes: Vec<_> = lore
+            .chain(notes)
+            .map(|(depth, note)| (entries.len().saturating_sub(depth).max(chat_start), note))
+            .collect();
+        notes.sort_by_key(|(place, _)| *place);
+        for (place, note) in notes.into_iter().rev() {
+            entries.insert(place, note);
+            turn_starts.iter_mut().filter(|start| **start >= place).for_each(|start| *start += 1);
+        }
+        Prompt { entries, turn_starts }
     }
 }
 
 #[derive(Clone, Debug, PartialEq)]
-pub struct Prompt(Vec<Entry>);
+pub struct Prompt {
+    entries: Vec<Entry>,
+    /// The message at which each remembered turn starts, and then the new message.
+    pub(crate) turn_starts: Vec<usize>,
+}
 
 /// A stretch of the text that the model reads.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -167,11 +200,38 @@ impl Prompt {
         let reply = turn.replies.get(&pane)?;
         let opening = conversation.openings.get(&reply.opening)?;
         let thread = Thread::new(conversation, turn.parent.as_ref(), pane, opening, knowledge);
-        Some(thread.prompt(reply.window_start, Personalization::of(reply), &turn.text))
+        Some(thread.prompt(reply.window_start, Additions::of(reply), &turn.text))
     }
 
     pub fn messages(&self) -> Vec<Message> {
-        self.0.iter().map(|entry| Message::new(entry.role, entry.content())).collect()
+        self.entries.iter().map(|entry| Message::new(entry.role, entry.content())).collect()
+    }
+
+    /// The messages before the new one.
+    pub(crate) fn prefix(&self) -> Vec<Message> {
+        self.messages().into_iter().take(self.turn_starts.last().copied().unwrap_or(0)).collect()
+    }
+
+    /// The same conversation with `base_prompt` in the character's place. An empty character has none to give up.
+    pub fn without_character(&self, base_prompt: &str) -> Vec<Message> {
+        let is_own = |source| matches!(source, Source::Character | Source::Lorebook);
+        let mut parts = self.entries.iter().flat_map(|entry| &entry.parts);
+        if parts.all(|(source, text)| !is_own(*source) || text.trim().is_empty()) {
+            return self.messages();
+        }
+        let mut prompt = self.clone();
+        prompt.entries[0].parts.insert(0, (Source::BasePrompt, base_prompt.into()));
+        prompt.messages_without(is_own)
+    }
+
+    pub fn without_profile(&self) -> Vec<Message> {
+        self.clone().messages_without(|source| source == Source::Profile)
+    }
+
+    fn messages_without(mut self, is_left_out: impl Fn(Source) -> bool) -> Vec<Message> {
+        self.entries.iter_mut().for_each(|entry| entry.parts.retain(|(source, _)| !is_left_out(*source)));
+        self.entries.retain(|entry| !entry.parts.is_empty());
+        self.messages()
     }
 
     pub fn hash(&self) -> Id {
@@ -181,7 +241,7 @@ impl Prompt {
     /// Divides all of the text that the engine laid out for [`Prompt::messages`] among its sources.
     pub fn stretches(&self, layout: &Layout) -> Vec<Stretch> {
         let mut ends = Vec::new();
-        for (entry, range) in self.0.iter().zip(&layout.messages).filter(|(_, range)| !range.is_empty()) {
+        for (entry, range) in self.entries.iter().zip(&layout.messages).filter(|(_, range)| !range.is_empty()) {
             let content = entry.content();
             let trimmed = content.len() - content.trim_start().len();
             ends.push((range.start, Source::Template));
@@ -206,7 +266,7 @@ impl Prompt {
     /// The nearest thing to [`Prompt::stretches`] without a model: no template, and no token counts.
     pub fn outline(&self) -> Vec<Stretch> {
         let mut parts = Vec::new();
-        for entry in &self.0 {
+        for entry in &self.entries {
             parts
                 .push((Source::Template, format!("{}{:?}:\n", if parts.is_empty() { "" } else { "\n\n" }, entry.role)));
             parts.extend(entry.parts.iter().cloned());

@@ -6,6 +6,7 @@ use std::ops::RangeInclusive;
 use serde::{Deserialize, Serialize};
 use twofold_interface::Sampling;
 
+use crate::link::Options;
 use crate::pane::Pane;
 use crate::record::Stored;
 use crate::{Id, character, profile};
@@ -14,6 +15,7 @@ pub const SEEDS: RangeInclusive<u64> = 0..=u32::MAX as u64;
 pub const TEMPERATURES: RangeInclusive<f32> = 0.0..=2.0;
 pub const LENGTHS: RangeInclusive<usize> = 1..=1024;
 pub const CONTEXTS: RangeInclusive<usize> = 128..=8192;
+pub const STRENGTHS: RangeInclusive<f32> = 1.0..=3.0;
 pub const BASE_PROMPT: &str = "You are a helpful assistant. Answer in two or three sentences.";
 
 const TOP_P: f32 = 0.9;
@@ -22,6 +24,7 @@ const REPETITION_PENALTY: f32 = 1.1;
 const DRAWN_SEEDS: u32 = 100_000;
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Settings {
     pub seed: u64,
     pub temperature: f32,
@@ -31,11 +34,23 @@ pub struct Settings {
     pub context: usize,
     /// Puts the whole profile in the system prompt, to show how much worse that works.
     pub is_naive: bool,
+    /// Classifier-free guidance toward the character; 1 is none.
+    pub strength: f32,
+    /// Repeats who the character is after each message.
+    pub has_reminder: bool,
 }
 
 impl Default for Settings {
     fn default() -> Self {
-        Self { seed: 1, temperature: 0.5, length: 128, context: 2048, is_naive: false }
+        Self {
+            seed: 1,
+            temperature: 0.5,
+            length: 128,
+            context: 2048,
+            is_naive: false,
+            strength: 1.0,
+            has_reminder: false,
+        }
     }
 }
 
@@ -50,6 +65,14 @@ impl Settings {
             repetition_penalty: REPETITION_PENALTY,
             max_tokens: self.length,
         }
+    }
+
+    pub fn is_valid(&self) -> bool {
+        SEEDS.contains(&self.seed)
+            && TEMPERATURES.contains(&self.temperature)
+            && LENGTHS.contains(&self.length)
+            && CONTEXTS.contains(&self.context)
+            && STRENGTHS.contains(&self.strength)
     }
 
     /// The most tokens in a prompt.
@@ -82,6 +105,29 @@ pub struct Preferences {
     pub conversation: Id,
     /// The model to load on the next visit.
     pub model: Option<Id>,
+    /// The user's own options, while those of a link or a lesson stand in for them.
+    #[serde(default)]
+    pub set_aside: Option<Options>,
+}
+
+impl Preferences {
+    pub fn options(&self) -> Options {
+        Options { settings: self.settings, panes: self.panes.clone(), base_prompt: self.base_prompt.clone() }
+    }
+
+    /// Uses `options` until [`Preferences::restore`].
+    pub fn borrow_options(&mut self, options: Options) {
+        if options != self.options() {
+            self.set_aside = self.set_aside.take().or(Some(self.options()));
+            Options { settings: self.settings, panes: self.panes, base_prompt: self.base_prompt } = options;
+        }
+    }
+
+    pub fn restore(&mut self) {
+        if let Some(own) = self.set_aside.take() {
+            Options { settings: self.settings, panes: self.panes, base_prompt: self.base_prompt } = own;
+        }
+    }
 }
 
 impl Default for Preferences {
@@ -95,6 +141,7 @@ impl Default for Preferences {
             profile: profile::BUILT_IN[0].id.clone(),
             conversation: Id::random(),
             model: None,
+            set_aside: None,
         }
     }
 }

@@ -3,11 +3,18 @@
 use crate::Id;
 use crate::character::Character;
 use crate::conversation::{Conversation, Reply, Speaker};
+use crate::opening::Casting;
 use crate::pane::Pane;
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Line {
     Exchange(Box<Exchange>),
+    /// The card's own words. `before` is absent while another greeting can still be chosen.
+    Greeting {
+        before: Option<Id>,
+        speaker: Speaker,
+        text: String,
+    },
     /// `before` is the turn that follows it, if any.
     Note {
         before: Option<Id>,
@@ -22,10 +29,12 @@ pub struct Exchange {
     pub reply: Reply,
     /// Who replied, which may not be the character that is chosen now.
     pub speaker: Option<Speaker>,
+    pub is_hidden: bool,
 }
 
-/// `character` is the one that is chosen now.
-pub fn transcript(conversation: &Conversation, pane: Pane, character: &Character) -> Vec<Line> {
+/// `character` is the one that is chosen now, and `user` is what it calls the user.
+pub fn transcript(conversation: &Conversation, pane: Pane, character: &Character, user: &str) -> Vec<Line> {
+    let mut have_greeted = std::collections::HashSet::new();
     let mut lines = Vec::new();
     let (mut missed, mut dropped, mut previous) = (0, 0, None::<Option<&Id>>);
     let note =
@@ -39,6 +48,14 @@ pub fn transcript(conversation: &Conversation, pane: Pane, character: &Character
         let voice = speaker.map(|speaker| (&speaker.character, speaker.name.as_str()));
         for text in gaps(std::mem::take(&mut missed), previous, voice) {
             note(&mut lines, Some(&turn.id), text);
+        }
+        if let Some(speaker) = speaker.filter(|speaker| have_greeted.insert(&speaker.character)) {
+            let text = conversation.openings[&reply.opening].greeting.clone();
+            lines.extend((!text.is_empty()).then(|| Line::Greeting {
+                before: Some(turn.id.clone()),
+                speaker: speaker.clone(),
+                text,
+            }));
         }
         if reply.dropped > std::mem::replace(&mut dropped, reply.dropped) {
             let turns = if dropped == 1 { "turn was".into() } else { format!("{dropped} turns were") };
@@ -54,11 +71,16 @@ pub fn transcript(conversation: &Conversation, pane: Pane, character: &Character
             message: turn.text.clone(),
             reply: reply.clone(),
             speaker: speaker.cloned(),
+            is_hidden: turn.is_hidden,
         };
         lines.push(Line::Exchange(Box::new(exchange)));
     }
     for text in gaps(missed, previous, pane.has_character().then_some((&character.id, &character.name))) {
         note(&mut lines, None, text);
+    }
+    let text = Casting { user, greeting: conversation.chosen_greeting(), ..Casting::default() }.greeting_of(character);
+    if pane.has_character() && !text.is_empty() && !have_greeted.contains(&character.id) {
+        lines.push(Line::Greeting { before: None, speaker: Speaker::of(character), text });
     }
     lines
 }

@@ -2,19 +2,23 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use futures::{Stream, StreamExt};
-use twofold_interface::{Ending, Engine, EngineError, Event, Events, Priority, Request, Usage};
+use twofold_interface::{Engine, EngineError, Message, Priority, Request, Role, Usage};
 
 use crate::Id;
 use crate::character::Character;
+use crate::character::macros::{Macros, NEUTRAL_USER};
 use crate::conversation::{Conversation, Opening, Outcome, Reply, Time, Timing, Turn};
 use crate::index::Index;
 use crate::knowledge::Knowledge;
-use crate::learning::{self, Suggestion};
+use crate::learning;
+use crate::loose::Loose;
+use crate::lore::{self, Fired};
 use crate::memory::{Gist, Memory};
+use crate::opening::Casting;
 use crate::pane::Pane;
+pub use crate::plan::Plan;
 use crate::profile::{Fact, Origin, Profile, Style};
-use crate::prompt::{Personalization, Prompt, Thread};
+use crate::prompt::{Additions, Prompt, Thread};
 use crate::retrieval::{self, Query, Reason, Use};
 use crate::settings::Settings;
 use crate::window::{Fitted, fit};
@@ -23,6 +27,11 @@ use crate::window::{Fitted, fit};
 const MOST_MESSAGE_BYTES: usize = 100_000;
 /// Stands in for a message that is not known yet.
 const PLACEHOLDER: &str = "x";
+/// A small model needs this many to find a voice. Further ones give way to the conversation.
+const KEPT_EXAMPLES: usize = 2;
+
+/// About what a chat template adds to an exchange.
+const TEMPLATE_TOKENS: usize = 10;
 
 /// All that decides the replies to a message.
 #[derive(Clone, Debug, PartialEq)]
@@ -61,17 +70,6 @@ pub enum Refusal {
     Engine(#[from] EngineError),
 }
 
-/// A turn that is ready to be answered.
-pub struct Plan {
-    /// Its replies are empty, and have failed where the persona does not fit.
-    pub turn: Turn,
-    pub openings: Vec<Opening>,
-    /// For each pane that can answer: its prompt, and the text that the model will read.
-    pub prompts: BTreeMap<Pane, (Prompt, String)>,
-    /// Facts that the message states, for the user to accept.
-    pub suggestions: Vec<Suggestion>,
-}
-
 impl Scene {
     /// A new conversation with the default character and settings.
     pub fn new(profile: Profile, panes: BTreeSet<Pane>, model: &str) -> Self {
@@ -89,12 +87,60 @@ impl Scene {
         }
     }
 
-    fn opening(&self, pane: Pane) -> Opening {
-        if pane.has_character() {
-            Opening::of_character(&self.character)
-        } else {
-            Opening::of_base_prompt(&self.base_prompt)
+    fn casting(&self, pane: Pane) -> Casting<'_> {
+        let Settings { seed, has_reminder, .. } = self.settings;
+        Casting {
+            user: user_name(&self.profile, pane),
+            greeting: self.conversation.chosen_greeting(),
+            seed,
+            has_reminder,
         }
+    }
+
+    /// With as many examples as fit in half of the room.
+    async fn opening(&self, engine: &impl Engine, pane: Pane) -> Result<Opening, EngineError> {
+        if !pane.has_character() {
+            return Ok(Opening::of_base_prompt(&self.base_prompt));
+        }
+        let mut opening = Opening::cast(&self.character, self.casting(pane));
+        if opening.examples.len() > KEPT_EXAMPLES {
+            let examples = opening.examples.iter().map(|example| format!("{} {}", example.user, example.reply));
+            let mut spent = 0;
+            let sizes = count_tokens(engine, [opening.system.clone()].into_iter().chain(examples)).await?;
+            let fitting = sizes.iter().position(|size| {
+                spent += size + TEMPLATE_TOKENS;
+                2 * spent > self.settings.room()
+            });
+            opening.examples.truncate(fitting.unwrap_or(sizes.len()).saturating_sub(1).max(KEPT_EXAMPLES));
+        }
+        Ok(opening)
+    }
+
+    /// The entries of the character's lorebook that `message` calls up.
+    async fn lore(
+        &self,
+        engine: &impl Engine,
+        thread: &Thread<'_>,
+        pane: Pane,
+        message: &str,
+    ) -> Result<Vec<Fired>, EngineError> {
+        let book = &self.character.card["character_book"];
+        if !pane.has_character() || self.character.is_raw || book["entries"].items().is_empty() {
+            return Ok(Vec::new());
+        }
+        let (casting, greeting) = (self.casting(pane), thread.opening.greeting.as_str());
+        let history = thread.history.iter().flat_map(|kept| [kept.turn.text.as_str(), &kept.reply.text]);
+        let chat = lore::Chat {
+            messages: [greeting].into_iter().chain(history).chain([message]).filter(|text| !text.is_empty()).collect(),
+            earlier: thread.history.iter().map(|kept| kept.reply.lore.as_slice()).collect(),
+            greeting: casting.greeting.filter(|_| !greeting.is_empty()),
+            seed: casting.seed,
+        };
+        let candidates = lore::activate(book, &chat, &Macros::new(&self.character, casting.user, casting.seed));
+        let tokens = count_tokens(engine, candidates.iter().map(|candidate| candidate.fired.text.clone())).await?;
+        // A quarter of the context is what SillyTavern ships with.
+        let budget = book["token_budget"].count().filter(|&budget| budget > 0).unwrap_or(self.settings.context / 4);
+        Ok(lore::spend(candidates, &tokens, budget.min(self.settings.room() / 2)))
     }
 
     fn shows_profile(&self) -> bool {
@@ -117,7 +163,7 @@ impl Scene {
         &self,
         engine: &impl Engine,
         thread: &Thread<'a>,
-        added: Personalization<'a>,
+        added: Additions<'a>,
         message: &str,
     ) -> Result<Fitted, EngineError> {
         // The window stays where the last reply had it, unless there is now more room.
@@ -131,12 +177,12 @@ impl Scene {
     pub async fn read_ahead(&self, engine: &impl Engine, index: &Index) -> Result<(), EngineError> {
         let (knowledge, mut requests) = (Knowledge::new(&self.profile, &self.memories), Vec::new());
         for &pane in &self.panes {
-            let (opening, (uses, style)) = (self.opening(pane), self.standing(pane));
+            let (opening, (uses, style)) = (self.opening(engine, pane).await?, self.standing(pane));
             let thread = Thread::new(&self.conversation, self.parent.as_ref(), pane, &opening, &knowledge);
-            let fitted = self.fit(engine, &thread, Personalization { uses: &uses, style }, PLACEHOLDER).await?;
+            let lore = self.lore(engine, &thread, pane, "").await?;
+            let fitted = self.fit(engine, &thread, Additions { uses: &uses, style, lore: &lore }, PLACEHOLDER).await?;
             if fitted.layout.tokens() <= self.settings.room() {
-                let mut messages = fitted.prompt.messages();
-                messages.pop();
+                let messages = fitted.prompt.prefix();
                 requests
                     .push(engine.submit(Request::Prepare { slot: pane.id().into(), messages }, Priority::Background));
             }
@@ -190,34 +236,31 @@ impl Scene {
             () if room == 0 => return Err(Refusal::NoRoom { length, context }),
             () => {}
         }
-        let (parent, repeats) = (self.parent.clone(), self.repeats.clone());
-        let turn = Turn {
-            id: Id::random(),
-            parent,
-            sent: now,
-            text: message.into(),
-            repeats,
-            gist: None,
-            replies: BTreeMap::new(),
-        };
-        let mut plan = Plan { turn, openings: Vec::new(), prompts: BTreeMap::new(), suggestions: Vec::new() };
+        let mut plan =
+            self.empty_plan(Turn { repeats: self.repeats.clone(), ..Turn::new(self.parent.clone(), message, now) });
         let measured = &message[..message.floor_char_boundary(MOST_MESSAGE_BYTES)];
         let query = self.listen(engine, index, measured, &mut plan).await?.filter(|_| !is_naive);
         // “I live in Turin now” must not be answered with “I live in Rome” in front of it.
         let mut facts = self.profile.active_facts();
         facts.retain(|fact| plan.suggestions.iter().all(|suggestion| suggestion.replaces.as_ref() != Some(&fact.id)));
 
+        let retrieved = query.as_ref().map(|query| (query, query.facts(&facts)));
+
         let (knowledge, mut longest_message) = (Knowledge::new(&self.profile, &self.memories), 0);
         for &pane in &self.panes {
-            let (opening, (mut uses, style)) = (self.opening(pane), self.standing(pane));
+            let (opening, (mut uses, style)) = (self.opening(engine, pane).await?, self.standing(pane));
             let thread = Thread::new(&self.conversation, self.parent.as_ref(), pane, &opening, &knowledge);
-            if let Some(query) = query.as_ref().filter(|_| pane.has_profile()) {
-                uses = query.facts(&facts);
+            let lore = self.lore(engine, &thread, pane, measured).await?;
+            if let Some((query, facts)) = retrieved.as_ref().filter(|_| pane.has_profile()) {
+                uses.clone_from(facts);
                 if self.profile.recalls_memories && !self.memories.is_empty() {
-                    let dropped =
-                        self.fit(engine, &thread, Personalization { uses: &uses, style }, measured).await?.dropped;
-                    // The message that this one edits or repeats is no earlier message.
-                    let replaced = self.conversation.last_turn().filter(|last| Some(&last.id) != self.parent.as_ref());
+                    let dropped = self
+                        .fit(engine, &thread, Additions { uses: &uses, style, lore: &lore }, measured)
+                        .await?
+                        .dropped;
+                    // The messages that this one branches away from are no earlier messages.
+                    let branch = self.conversation.branch(self.conversation.head.as_ref());
+                    let replaced = branch.into_iter().skip_while(|turn| turn.parent != self.parent);
                     let in_window = thread.history[dropped..]
                         .iter()
                         .map(|kept| kept.turn)
@@ -229,11 +272,10 @@ impl Scene {
                 }
             }
             let Fitted { prompt, layout, window_start, dropped, message_tokens } =
-                self.fit(engine, &thread, Personalization { uses: &uses, style }, measured).await?;
+                self.fit(engine, &thread, Additions { uses: &uses, style, lore: &lore }, measured).await?;
             let tokens = layout.tokens();
             longest_message = longest_message.max((room + message_tokens).saturating_sub(tokens));
             let reply = Reply {
-                opening: Id::of(&opening),
                 outcome: if tokens <= room {
                     Outcome::Unfinished
                 } else {
@@ -246,9 +288,9 @@ impl Scene {
                 prompt: prompt.hash(),
                 model: self.model.clone(),
                 settings: self.settings,
-                text: String::new(),
+                lore,
                 usage: Usage { prompt: tokens, ..Usage::default() },
-                timing: Timing::default(),
+                ..Reply::new(Id::of(&opening))
             };
             plan.prompts.extend((tokens <= room).then_some((pane, (prompt, layout.text))));
             plan.turn.replies.insert(pane, reply);
@@ -260,6 +302,53 @@ impl Scene {
         }
         Ok(plan)
     }
+
+    fn empty_plan(&self, turn: Turn) -> Plan {
+        let base_prompt = self.base_prompt.clone();
+        Plan { turn, openings: Vec::new(), prompts: BTreeMap::new(), suggestions: Vec::new(), base_prompt }
+    }
+
+    /// An alternative to `turn` in which one pane's reply goes on from `start`, under the prompt that it had.
+    pub fn resume(&self, turn: &Turn, pane: Pane, start: &str, now: Time) -> Option<Plan> {
+        let prompt = Prompt::rebuild(&self.conversation, turn, pane, &Knowledge::new(&self.profile, &self.memories))?;
+        let mut plan = self.empty_plan(turn.alternative(&self.profile.withdrawn, now));
+        let reply = plan.turn.replies.get_mut(&pane)?;
+        (reply.text, reply.outcome, reply.timing) = (start.into(), Outcome::Unfinished, Timing::default());
+        (reply.usage.written, reply.prompt) = (0, prompt.hash());
+        (reply.settings, reply.model) =
+            (Settings { context: reply.settings.context, ..self.settings }, self.model.clone());
+        plan.openings.extend(self.conversation.openings.get(&reply.opening).cloned());
+        plan.prompts.insert(pane, (prompt, String::new()));
+        Some(plan)
+    }
+}
+
+/// What `{{user}}` becomes. Only a pane that has the profile learns the name.
+pub fn user_name(profile: &Profile, pane: Pane) -> &str {
+    Some(profile.name.trim()).filter(|name| pane.has_profile() && !name.is_empty()).unwrap_or(NEUTRAL_USER)
+}
+
+/// The size of each text, for as many of them as could ever fit a context.
+async fn count_tokens(engine: &impl Engine, texts: impl Iterator<Item = String>) -> Result<Vec<usize>, EngineError> {
+    let (mut joined, mut ends) = (String::new(), Vec::new());
+    for text in texts {
+        if joined.len() + text.len() > MOST_MESSAGE_BYTES {
+            break;
+        }
+        joined.extend([text.trim(), "\n"]);
+        ends.push(joined.len() - 1);
+    }
+    if ends.is_empty() {
+        return Ok(Vec::new());
+    }
+    let layout = engine.lay_out(vec![Message::new(Role::User, joined)]).await?;
+    let start = layout.messages[0].start;
+    let mut before = layout.tokens_before(start);
+    let size = |end: usize| {
+        let previous = std::mem::replace(&mut before, layout.tokens_before(start + end));
+        before - previous
+    };
+    Ok(ends.into_iter().map(size).collect())
 }
 
 fn excess(pane: Pane, has_facts: bool, tokens: usize, context: usize) -> String {
@@ -268,50 +357,4 @@ fn excess(pane: Pane, has_facts: bool, tokens: usize, context: usize) -> String 
     format!(
         "The {persona} does not fit: with{facts} this message and its reply, it is {tokens} tokens over the context of {context}. Shorten it, or raise the context in the settings."
     )
-}
-
-impl Plan {
-    /// Answers in every pane, for a caller with nothing to show meanwhile.
-    pub async fn answer(&mut self, engine: &impl Engine) {
-        let mut events = self.start(engine);
-        while let Some((pane, event)) = events.next().await {
-            self.turn.replies.entry(pane).and_modify(|reply| reply.receive(&event, 0));
-        }
-    }
-
-    /// Starts every pane at once, so that they run as one batch. Dropping the stream stops them.
-    pub fn start<E: Engine>(&self, engine: &E) -> impl Stream<Item = (Pane, Event)> + Unpin + use<E> {
-        let submit = |(&pane, (prompt, _)): (&Pane, &(Prompt, String))| {
-            let sampling = self.turn.replies[&pane].settings.sampling();
-            let events: Events = engine.submit(
-                Request::Generate { slot: pane.id().into(), messages: prompt.messages(), sampling },
-                Priority::Interactive,
-            );
-            events.map(move |event| (pane, event))
-        };
-        futures::stream::select_all(self.prompts.iter().map(submit))
-    }
-}
-
-impl Reply {
-    /// Takes in an event that came `elapsed` milliseconds after sending.
-    pub fn receive(&mut self, event: &Event, elapsed: u64) {
-        match event {
-            Event::Text(text) => {
-                if self.usage.written == 0 {
-                    self.timing.waiting = elapsed;
-                }
-                self.timing.writing = elapsed.saturating_sub(self.timing.waiting);
-                self.usage.written += 1;
-                self.text.push_str(text);
-            }
-            Event::Generated { ending, usage } => {
-                self.usage = *usage;
-                self.outcome = if *ending == Ending::Length { Outcome::Length } else { Outcome::Complete };
-            }
-            Event::Cancelled if self.outcome == Outcome::Unfinished => self.outcome = Outcome::Stopped,
-            Event::Failed(error) => self.outcome = Outcome::Failed(error.to_string()),
-            _ => {}
-        }
-    }
 }

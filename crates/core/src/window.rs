@@ -6,11 +6,14 @@
 
 use twofold_interface::{Engine, EngineError, Layout};
 
-use crate::prompt::{Personalization, Prompt, Thread};
+use crate::prompt::{Additions, Prompt, Remembered, Thread};
 
 /// Room kept for the next message, so that the window read ahead while it is typed is the one
 /// that it will get.
 const USUAL_MESSAGE_TOKENS: usize = 96;
+
+/// On average, over any real text.
+const MOST_BYTES_IN_A_TOKEN: usize = 16;
 
 pub struct Fitted {
     pub prompt: Prompt,
@@ -27,21 +30,28 @@ pub async fn fit<'a>(
     engine: &impl Engine,
     thread: &Thread<'a>,
     mut window_start: usize,
-    added: Personalization<'a>,
+    added: Additions<'a>,
     message: &str,
     room: usize,
 ) -> Result<Fitted, EngineError> {
+    // A long imported chat is not tokenized whole just to drop most of it.
+    let mut bytes = 0;
+    let is_beyond = |kept: &&Remembered| {
+        bytes += kept.turn.text.len() + kept.reply.text.len() + MOST_BYTES_IN_A_TOKEN;
+        bytes > room * MOST_BYTES_IN_A_TOKEN
+    };
+    window_start = window_start.max(thread.history.iter().rev().find(is_beyond).map_or(0, |turn| turn.depth + 1));
     loop {
         let prompt = thread.prompt(window_start, added, message);
         let layout = engine.lay_out(prompt.messages()).await?;
         let dropped = thread.history.partition_point(|turn| turn.depth < window_start);
         let kept = &thread.history[dropped..];
-        let last = layout.messages.last().cloned().unwrap_or_default();
+        let last = layout.messages[prompt.turn_starts[kept.len()]].clone();
         let message_tokens = layout.tokens_before(last.end) - layout.tokens_before(last.start);
 
         // The tokens from the kept turn at `index` up to the new message.
         let history_from = |index: usize| {
-            let start = layout.messages[thread.opening_length() + 2 * index].start;
+            let start = layout.messages[prompt.turn_starts[index]].start;
             layout.tokens_before(last.start).saturating_sub(layout.tokens_before(start))
         };
         let reserve = USUAL_MESSAGE_TOKENS.min(room / 8).saturating_sub(message_tokens);

@@ -11,10 +11,12 @@ mod kernels;
 #[cfg(not(target_arch = "wasm32"))]
 mod local;
 mod network;
+mod next_token;
 mod runtime;
 mod sampler;
 mod schedule;
 mod text;
+mod writer;
 
 pub use kernels::pool::{lend_thread, report_dead_thread};
 #[cfg(not(target_arch = "wasm32"))]

@@ -3,13 +3,17 @@
 use std::collections::VecDeque;
 
 use twofold_interface::wire::RequestId;
-use twofold_interface::{EngineError, Event, LoadError, Message, ModelInfo, Priority, Request, Role, Scored};
+use twofold_interface::{
+    EngineError, Event, Guidance, LoadError, Message, ModelInfo, Priority, Request, Role, Scored, Steering,
+};
 
 use crate::embedder::Embedder;
 use crate::gguf::{Gguf, Source};
 use crate::network::{Llama, Shape, Stock};
+use crate::next_token::{NextToken, Purpose};
 use crate::schedule::{Batcher, Job, Outbox, Schedule};
 use crate::text::{ChatFormat, check_size};
+use crate::writer::Writer;
 
 /// Longer steps are no faster, and their temporaries outgrow the processor's caches.
 pub const MOST_STEP_TOKENS: usize = 128;
@@ -35,6 +39,7 @@ pub struct Runtime {
     schedule: Box<dyn Schedule>,
     embedder: Option<Embedder>,
     embeddings: VecDeque<Embedding>,
+    next_tokens: Vec<NextToken>,
     outbox: Outbox,
 }
 
@@ -59,7 +64,15 @@ impl Runtime {
             Some(_) => Box::new(Batcher::new(Stock::load(file, &shape)?)),
         };
         let info = ModelInfo { context: shape.context, stock_reason: shape.stock_reason };
-        Ok(Self { info, format, schedule, embedder: None, embeddings: VecDeque::new(), outbox: Vec::new() })
+        Ok(Self {
+            info,
+            format,
+            schedule,
+            embedder: None,
+            embeddings: VecDeque::new(),
+            next_tokens: Vec::new(),
+            outbox: Vec::new(),
+        })
     }
 
     /// Adds the embedding model, as [`crate::convert`] writes it.
@@ -85,6 +98,10 @@ impl Runtime {
             ids if ids.is_empty() => Err(EngineError::Template("it wrote nothing".into())),
             ids => Ok(ids),
         };
+        let started = |messages: &[Message], start: &[u32]| {
+            let prompt = [&prompt_ids(messages)?, start].concat();
+            fit(prompt.len() + 1).map(|()| prompt)
+        };
         let job = match request {
             Request::LayOut { messages } => return Ok(Some(Event::LaidOut(self.format.prompt(&messages)?.layout))),
             Request::Prepare { slot, mut messages } => {
@@ -94,19 +111,34 @@ impl Runtime {
                 fit(prompt.ids.len())?;
                 Job::prepare(id, priority, slot, prompt.ids)
             }
-            Request::Generate { slot, messages, mut sampling } => {
-                let prompt = prompt_ids(&messages)?;
-                fit(prompt.len() + 1)?;
-                sampling.max_tokens = sampling.max_tokens.min(limit - prompt.len());
-                Job::generate(id, priority, slot, prompt, sampling)
+            Request::Generate { slot, messages, mut sampling, steering: Steering { start, stops, guidance } } => {
+                let (start, _) = self.format.encode(&start)?;
+                let mut prompts = vec![started(&messages, &start)?];
+                prompts.extend(guidance.as_ref().map(|guidance| started(&guidance.without, &start)).transpose()?);
+                let longest = prompts.iter().map(Vec::len).max().unwrap_or_default();
+                sampling.max_tokens = sampling.max_tokens.min(limit - longest);
+                let writer = Box::new(Writer::new(sampling, prompts[0].len(), start, stops));
+                match guidance {
+                    Some(Guidance { strength, .. }) => {
+                        self.follow(NextToken::new(id, priority, prompts, Purpose::Guided { slot, writer, strength }));
+                        return Ok(None);
+                    }
+                    None => Job::generate(id, priority, slot, prompts.swap_remove(0), writer),
+                }
+            }
+            Request::Alternatives { messages, start, count } => {
+                let prompt = started(&messages, &self.format.encode(&start)?.0)?;
+                self.follow(NextToken::new(id, priority, vec![prompt], Purpose::Alternatives(count)));
+                return Ok(None);
             }
             Request::Score { messages, continuation } => {
-                let (prompt_ids, ids) = (prompt_ids(&messages)?, self.format.encode(&continuation)?);
+                let (prompt_ids, (ids, starts)) = (prompt_ids(&messages)?, self.format.encode(&continuation)?);
                 fit(prompt_ids.len() + ids.len())?;
-                if ids.is_empty() {
-                    return Ok(Some(Event::Scored(Scored { prompt_ids, ..Scored::default() })));
+                let scored = Scored { prompt_ids, ids, starts, logprobs: Vec::new() };
+                if scored.ids.is_empty() {
+                    return Ok(Some(Event::Scored(scored)));
                 }
-                Job::score(id, priority, prompt_ids, ids)
+                Job::score(id, priority, scored)
             }
             Request::Embed { texts } => {
                 texts.iter().try_for_each(|text| check_size(text.len()))?;
@@ -118,10 +150,17 @@ impl Runtime {
         Ok(None)
     }
 
+    fn follow(&mut self, request: NextToken) {
+        request.ask(self.schedule.as_mut());
+        self.next_tokens.push(request);
+    }
+
     /// What a request had read stays cached. A request that has already ended is left alone.
     pub fn cancel(&mut self, id: RequestId) {
         let embedding = self.embeddings.iter().position(|embedding| embedding.id == id);
-        if embedding.and_then(|index| self.embeddings.remove(index)).is_some() || self.schedule.cancel(id) {
+        let followed = self.next_tokens.extract_if(.., |request| request.id == id).count();
+        let jobs = std::iter::from_fn(|| self.schedule.cancel(id).then_some(())).count();
+        if embedding.and_then(|index| self.embeddings.remove(index)).is_some() || followed + jobs > 0 {
             self.outbox.push((id, Event::Cancelled));
         }
     }
@@ -140,8 +179,28 @@ impl Runtime {
                 self.step_embedding(index, budget);
                 0
             }
-            None => self.schedule.step(budget, &self.format, &mut self.outbox),
+            None => self.step_chat(budget),
         }
+    }
+
+    fn step_chat(&mut self, budget: usize) -> usize {
+        let mut events = Vec::new();
+        let read = self.schedule.step(budget, &self.format, &mut events);
+        self.next_tokens.retain_mut(|request| {
+            let id = request.id;
+            let mut own: Vec<_> = events.extract_if(.., |(other, _)| *other == id).map(|(_, event)| event).collect();
+            own.retain(|event| *event != Event::Prepared);
+            let advanced = request.advance(self.schedule.as_mut(), &self.format);
+            own.extend(advanced.unwrap_or_else(|error| vec![Event::Failed(error)]));
+            let last = own.iter().position(Event::is_last);
+            own.truncate(last.map_or(own.len(), |last| last + 1));
+            events.extend(own.into_iter().map(|event| (id, event)));
+            // One of a request's jobs may fail while the other is running.
+            while last.is_some() && self.schedule.cancel(id) {}
+            last.is_none()
+        });
+        self.outbox.append(&mut events);
+        read
     }
 
     fn step_embedding(&mut self, index: usize, budget: usize) {

@@ -1,6 +1,7 @@
 //! The figures in `docs/personalization.md`. Run it with `cargo xtask eval`.
 
 mod journal;
+mod replies;
 mod suites;
 
 use std::fs::File;
@@ -29,6 +30,9 @@ struct Options {
     /// A folder of cases. A file's name starts with profile, general or learning
     #[arg(long, default_value = "crates/eval/cases")]
     cases: PathBuf,
+    /// A folder with ipip50.csv, mpi120_second_person.csv and convai2_valid_500.jsonl, which the project does not hold
+    #[arg(long, default_value = "../shared/data")]
+    data: PathBuf,
 }
 
 fn read<T: DeserializeOwned>(path: &Path) -> Result<Vec<T>> {
@@ -52,10 +56,8 @@ fn main() -> Result<()> {
     let open = |name: String| File::open(Path::new("models").join(name)).context("run this with cargo xtask eval");
     let mut runtime = Runtime::load(&mut open(model.file_name())?, LoadOptions::default(), &mut |_| {})?;
     runtime.load_embedder(&mut open(CATALOGUE.embedder.file_name())?)?;
-    let bench = Bench::new(
-        LocalEngine::new(runtime),
-        Journal::open(&Path::new("target/eval").join(format!("{}.jsonl", model.id)))?,
-    );
+    let journal = Path::new("target/eval").join(format!("{}.jsonl", model.id));
+    let bench = Bench::new(Journal::open(LocalEngine::new(runtime), &journal)?);
 
     let mut files: Vec<_> = std::fs::read_dir(&options.cases)?.map(|entry| Ok(entry?.path())).collect::<Result<_>>()?;
     files.sort();
@@ -82,6 +84,19 @@ fn main() -> Result<()> {
             } else if name.starts_with("learning") {
                 report(name, &bench.learning(&read(path)?).await?, true);
             }
+        }
+        let is_wanted = |suite: &str| suite.contains(&options.only);
+        let public = |name: &str| {
+            let path = options.data.join(name);
+            path.exists().then_some(path).or_else(|| {
+                println!("skipped: {name} is not in {}", options.data.display());
+                None
+            })
+        };
+        if is_wanted("replies")
+            && let Some(path) = public("convai2_valid_500.jsonl")
+        {
+            replies::run(&bench.engine, &read(&path)?).await?;
         }
         Ok(())
     })

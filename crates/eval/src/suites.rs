@@ -11,7 +11,6 @@ use twofold_core::pane::Pane;
 use twofold_core::profile::{Fact, Origin, Profile};
 use twofold_core::settings::Settings;
 use twofold_core::turn::Scene;
-use twofold_engine::LocalEngine;
 
 use crate::journal::Journal;
 
@@ -54,8 +53,7 @@ impl Method {
 }
 
 pub struct Bench {
-    engine: LocalEngine,
-    journal: Journal,
+    pub engine: Journal,
     index: Index,
 }
 
@@ -68,8 +66,8 @@ fn matches(pattern: &str, text: &str) -> Result<bool> {
 }
 
 impl Bench {
-    pub fn new(engine: LocalEngine, journal: Journal) -> Self {
-        Self { engine, journal, index: Index::default() }
+    pub fn new(engine: Journal) -> Self {
+        Self { engine, index: Index::default() }
     }
 
     /// A greedy reply must match `fits`, and not `breaks`.
@@ -88,7 +86,7 @@ impl Bench {
         }
         let judge = async |(case, messages): (&ProfileCase, Vec<twofold_interface::Message>)| {
             let asked = messages[messages.len() - 1].content.clone();
-            let reply = self.journal.reply(&self.engine, messages, settings.sampling()).await?;
+            let reply = twofold_core::speech::write(&self.engine, messages, settings.sampling(), Vec::new()).await?;
             let breaks = case.breaks.as_ref().map_or(Ok(false), |pattern| matches(pattern, &reply))?;
             Ok(if matches(&case.fits, &reply)? && !breaks { Ok(()) } else { Err(format!("{asked} => {reply:?}")) })
         };

@@ -23,6 +23,8 @@ pub enum Event {
     LaidOut(Layout),
     Prepared,
     Scored(Scored),
+    /// The likeliest first.
+    Alternatives(Vec<Alternative>),
     Embedded(Vec<Vec<f32>>),
     Cancelled,
     Failed(EngineError),
@@ -42,6 +44,8 @@ pub enum Ending {
     Complete,
     /// The reply reached `max_tokens`, or the end of the model's context.
     Length,
+    /// The reply reached one of its stops.
+    Cut,
 }
 
 /// Counts of tokens.
@@ -80,6 +84,15 @@ pub struct Scored {
     pub ids: Vec<u32>,
     /// The natural logarithm of the probability of each of `ids`.
     pub logprobs: Vec<f32>,
+    /// Where each of `ids` starts in the continuation, in bytes.
+    pub starts: Vec<usize>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Alternative {
+    /// Absent for the end of the reply, and empty for a part of a character.
+    pub text: Option<String>,
+    pub logprob: f32,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -11,8 +11,8 @@ use futures::StreamExt;
 use futures::stream::LocalBoxStream;
 
 pub use error::{EngineError, LoadError};
-pub use event::{Ending, Event, Layout, ModelInfo, Scored, Usage};
-pub use request::{Message, Priority, Request, Role, Sampling};
+pub use event::{Alternative, Ending, Event, Layout, ModelInfo, Scored, Usage};
+pub use request::{Guidance, Message, Priority, Request, Role, Sampling, Steering};
 
 /// The events of one request, up to its last. Dropping the stream cancels the request.
 pub type Events = LocalBoxStream<'static, Event>;
@@ -37,6 +37,19 @@ pub trait Engine {
     async fn embed(&self, texts: Vec<String>) -> Result<Vec<Vec<f32>>, EngineError> {
         match outcome(self.submit(Request::Embed { texts }, Priority::Interactive)).await? {
             Event::Embedded(vectors) => Ok(vectors),
+            other => Err(EngineError::unexpected(&other)),
+        }
+    }
+
+    /// The `count` likeliest tokens to follow `start` in a reply.
+    async fn alternatives(
+        &self,
+        messages: Vec<Message>,
+        start: String,
+        count: usize,
+    ) -> Result<Vec<Alternative>, EngineError> {
+        match outcome(self.submit(Request::Alternatives { messages, start, count }, Priority::Interactive)).await? {
+            Event::Alternatives(alternatives) => Ok(alternatives),
             other => Err(EngineError::unexpected(&other)),
         }
     }

@@ -35,6 +35,26 @@ pub struct Sampling {
     pub max_tokens: usize,
 }
 
+/// What shapes a reply besides its prompt.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Steering {
+    /// Text that the reply goes on from. It is not sent back.
+    pub start: String,
+    /// The reply ends before the first of these. Its beginning counts as following a line break.
+    pub stops: Vec<String>,
+    pub guidance: Option<Guidance>,
+}
+
+/// Classifier-free guidance.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Guidance {
+    /// The prompt without what is to be strengthened.
+    pub without: Vec<Message>,
+    /// Multiplies the difference that it makes to the logits; 1 is none.
+    pub strength: f32,
+}
+
 /// Background work runs only while no interactive work is waiting.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -59,6 +79,14 @@ pub enum Request {
         slot: String,
         messages: Vec<Message>,
         sampling: Sampling,
+        #[serde(default)]
+        steering: Steering,
+    },
+    /// The likeliest tokens to follow `start` in a reply.
+    Alternatives {
+        messages: Vec<Message>,
+        start: String,
+        count: usize,
     },
     Score {
         messages: Vec<Message>,

@@ -21,7 +21,7 @@ pub fn isolated(router: Router) -> Router {
     let headers = [
         ("cross-origin-opener-policy", "same-origin"),
         ("cross-origin-embedder-policy", "require-corp"),
-        ("content-security-policy", "default-src 'self'; script-src 'self' 'wasm-unsafe-eval'"),
+        ("content-security-policy", "default-src 'self'; img-src 'self' data:; script-src 'self' 'wasm-unsafe-eval'"),
         ("cache-control", "no-cache"),
     ];
     headers.into_iter().fold(router, |router, (name, value)| {

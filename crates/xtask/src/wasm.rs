@@ -12,6 +12,8 @@ use crate::site::fingerprint;
 use crate::toolchain::{TARGET, Toolchain};
 
 const SIMD_FLAGS: &str = "-Ctarget-feature=+simd128";
+/// Leptos otherwise gives every view a type, and so code, of its own.
+const PAGE_FLAGS: &str = "-Ctarget-feature=+simd128 --cfg=erase_components";
 /// Atomics no longer imply a shared memory, and wasm-bindgen needs these exports to set up a thread.
 const THREAD_FLAGS: &str = "-Ctarget-feature=+simd128,+atomics,+bulk-memory \
     -Clink-arg=--shared-memory -Clink-arg=--import-memory -Clink-arg=--max-memory=4294967296 \
@@ -52,16 +54,23 @@ impl Module {
     }
 
     fn target_folder(self) -> PathBuf {
-        target().join(if self.has_threads() { "wasm-threads" } else { "wasm" })
+        target().join(match self {
+            Self::Page => "wasm-page",
+            Self::Worker { threads: true, .. } => "wasm-threads",
+            Self::Worker { threads: false, .. } => "wasm",
+        })
     }
 
     /// Cargo's `subcommand`, set up for this module.
     pub fn cargo(self, toolchain: &Toolchain, subcommand: &str) -> Result<Command> {
         let mut cargo = toolchain.cargo()?;
         cargo.args([subcommand, "--locked", "--target", TARGET, "--target-dir"]).arg(self.target_folder());
-        cargo
-            .env_remove("CARGO_ENCODED_RUSTFLAGS")
-            .env("RUSTFLAGS", if self.has_threads() { THREAD_FLAGS } else { SIMD_FLAGS });
+        let flags = match self {
+            Self::Page => PAGE_FLAGS,
+            Self::Worker { threads: true, .. } => THREAD_FLAGS,
+            Self::Worker { threads: false, .. } => SIMD_FLAGS,
+        };
+        cargo.env_remove("CARGO_ENCODED_RUSTFLAGS").env("RUSTFLAGS", flags);
         match self {
             Self::Page => cargo.args(["--package", "twofold"]),
             Self::Worker { relaxed, .. } => {

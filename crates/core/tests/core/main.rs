@@ -1,11 +1,14 @@
 //! Core's logic against a scripted engine.
 
+mod card_prompts;
+mod cards;
 mod files;
 mod learning;
 mod memory;
 mod prompts;
 mod retrieval;
 mod scripted;
+mod sharing;
 mod window;
 
 use futures::executor::block_on;

@@ -11,7 +11,7 @@ use super::*;
 
 fn notes(chat: &Chat, pane: Pane) -> Vec<String> {
     let note = |line| if let Line::Note { text, .. } = line { Some(text) } else { None };
-    transcript(&chat.scene.conversation, pane, &chat.scene.character).into_iter().filter_map(note).collect()
+    transcript(&chat.scene.conversation, pane, &chat.scene.character, "User").into_iter().filter_map(note).collect()
 }
 
 #[test]
@@ -42,7 +42,7 @@ fn a_new_character_never_reads_the_old_ones_replies() {
     assert!(!read(&plan, Pane::Role).contains("First") && !read(&plan, Pane::Both).contains("First"));
     assert!(read(&plan, Pane::Profile).contains("First"));
     let speaker = |line| if let Line::Exchange(exchange) = line { Some(exchange.speaker?.name) } else { None };
-    let lines = transcript(&chat.scene.conversation, Pane::Role, &chat.scene.character);
+    let lines = transcript(&chat.scene.conversation, Pane::Role, &chat.scene.character, "User");
     assert_eq!(lines.into_iter().filter_map(speaker).collect::<Vec<_>>(), ["Captain Brine", "Bolt"]);
 }
 

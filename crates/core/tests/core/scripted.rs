@@ -53,7 +53,7 @@ impl Engine for Scripted {
                 let usage = Usage { prompt: lay_out(messages).tokens(), cached: 0, written: 3 };
                 vec![Event::Text(format!("Reply in {slot}.")), Event::Generated { ending: Ending::Complete, usage }]
             }
-            Request::Score { .. } => panic!("nothing in core scores"),
+            Request::Score { .. } | Request::Alternatives { .. } => panic!("nothing in core scores"),
         };
         self.requests.borrow_mut().push(request);
         futures::stream::iter(events).boxed_local()

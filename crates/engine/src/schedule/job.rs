@@ -1,11 +1,17 @@
 //! One request's tokens, and what it does with the logits that they yield.
 
+use std::cell::RefCell;
+use std::rc::Rc;
+
 use twofold_interface::wire::RequestId;
-use twofold_interface::{Ending, EngineError, Event, Priority, Sampling, Scored, Usage};
+use twofold_interface::{EngineError, Event, Priority, Scored};
 
 use crate::kernels::log_probability;
-use crate::sampler::Sampler;
-use crate::text::{ChatFormat, TextStream};
+use crate::text::ChatFormat;
+use crate::writer::Writer;
+
+/// Where a job leaves the logits of its last token. Empty until then.
+pub type Row = Rc<RefCell<Vec<f32>>>;
 
 pub struct Job {
     pub id: RequestId,
@@ -22,7 +28,8 @@ pub struct Job {
 
 enum Goal {
     Prepare,
-    Generate { sampler: Box<Sampler>, stream: TextStream, most_tokens: usize },
+    Generate(Box<Writer>),
+    Row(Row),
     Score(Scored),
 }
 
@@ -31,27 +38,28 @@ impl Job {
         Self { id, priority, slot: Some(slot), first_logits: tokens.len(), tokens, cached: 0, goal: Goal::Prepare }
     }
 
-    pub fn generate(id: RequestId, priority: Priority, slot: String, prompt: Vec<u32>, sampling: Sampling) -> Self {
-        let goal = Goal::Generate {
-            sampler: Box::new(Sampler::new(sampling)),
-            stream: TextStream::default(),
-            most_tokens: sampling.max_tokens,
-        };
+    pub fn generate(id: RequestId, priority: Priority, slot: String, prompt: Vec<u32>, writer: Box<Writer>) -> Self {
+        let goal = Goal::Generate(writer);
         Self { id, priority, slot: Some(slot), first_logits: prompt.len() - 1, tokens: prompt, cached: 0, goal }
     }
 
-    /// `ids` must not be empty. Its last token is scored but never read.
-    pub fn score(id: RequestId, priority: Priority, prompt_ids: Vec<u32>, ids: Vec<u32>) -> Self {
-        let (tokens, first_logits) = ([&prompt_ids, &ids[..ids.len() - 1]].concat(), prompt_ids.len() - 1);
-        let goal = Goal::Score(Scored { prompt_ids, ids, logprobs: Vec::new() });
-        Self { id, priority, slot: None, tokens, first_logits, cached: 0, goal }
+    /// It ends with [`Event::Prepared`].
+    pub fn row(id: RequestId, priority: Priority, slot: Option<String>, tokens: Vec<u32>, row: Row) -> Self {
+        Self { id, priority, slot, first_logits: tokens.len() - 1, tokens, cached: 0, goal: Goal::Row(row) }
+    }
+
+    /// `scored` must have an id. Its last is scored but never read.
+    pub fn score(id: RequestId, priority: Priority, scored: Scored) -> Self {
+        let Scored { prompt_ids, ids, .. } = &scored;
+        let (tokens, first_logits) = ([prompt_ids, &ids[..ids.len() - 1]].concat(), prompt_ids.len() - 1);
+        Self { id, priority, slot: None, tokens, first_logits, cached: 0, goal: Goal::Score(scored) }
     }
 
     /// The index of the next token whose logits are needed. Only those before it can come from a cache.
     pub fn next_logits(&self) -> usize {
         match &self.goal {
             Goal::Prepare => self.tokens.len(),
-            Goal::Generate { .. } => self.tokens.len() - 1,
+            Goal::Generate(_) | Goal::Row(_) => self.tokens.len() - 1,
             Goal::Score(scored) => self.first_logits + scored.logprobs.len(),
         }
     }
@@ -80,20 +88,15 @@ impl Job {
                 }
                 Ok(vec![if is_read { Event::Scored(std::mem::take(scored)) } else { progress }])
             }
-            Goal::Generate { .. } if !is_read => Ok(vec![progress]),
-            Goal::Generate { sampler, stream, most_tokens } => {
-                let prompt = self.first_logits + 1;
-                let token = sampler.sample(&mut logits[0], &self.tokens[prompt..]).map_err(EngineError::internal)?;
-                let mut usage = Usage { prompt, cached: self.cached, written: self.tokens.len() - prompt };
-                if format.ends_reply(token) {
-                    return Ok(vec![Event::Generated { ending: Ending::Complete, usage }]);
-                }
-                self.tokens.push(token);
-                usage.written += 1;
-                let mut events = vec![Event::Text(format.decode(stream, token)?)];
-                events.extend(
-                    (usage.written >= *most_tokens).then_some(Event::Generated { ending: Ending::Length, usage }),
-                );
+            Goal::Generate(_) | Goal::Row(_) if !is_read => Ok(vec![progress]),
+            Goal::Row(row) => {
+                row.replace(logits.swap_remove(0));
+                Ok(vec![Event::Prepared])
+            }
+            Goal::Generate(writer) => {
+                writer.usage.cached = self.cached;
+                let (token, events) = writer.write(&mut logits[0], format)?;
+                self.tokens.extend(token);
                 Ok(events)
             }
         }

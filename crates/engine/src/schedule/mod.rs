@@ -7,7 +7,7 @@ mod prefixes;
 use twofold_interface::wire::RequestId;
 use twofold_interface::{EngineError, Event, Priority};
 
-pub use job::Job;
+pub use job::{Job, Row};
 use prefixes::{Prefixes, shared_length};
 
 use crate::network::{Feed, Network};

@@ -91,9 +91,12 @@ impl ChatFormat {
         Ok(())
     }
 
-    pub fn encode(&self, text: &str) -> Result<Vec<u32>, EngineError> {
+    /// The tokens of plain text, and the byte at which each starts.
+    pub fn encode(&self, text: &str) -> Result<(Vec<u32>, Vec<usize>), EngineError> {
         check_size(text.len())?;
-        Ok(self.tokenizer.encode_fast(text, false).map_err(EngineError::internal)?.get_ids().to_vec())
+        let mut plain = Prompt { ids: Vec::new(), layout: Layout { text: text.into(), ..Layout::default() } };
+        self.push_plain(&mut plain, 0..text.len())?;
+        Ok((plain.ids, plain.layout.token_starts))
     }
 
     pub fn ends_reply(&self, token: u32) -> bool {

@@ -4,6 +4,7 @@ mod batching;
 mod files;
 mod golden;
 mod llama_cpp;
+mod steering;
 mod text;
 
 use std::io::Cursor;
@@ -55,7 +56,7 @@ fn user(text: &str) -> Vec<Message> {
 
 fn generate(slot: &str, messages: Vec<Message>, max_tokens: usize) -> Request {
     let sampling = Sampling { seed: 5, temperature: 0.5, top_p: 0.9, repetition_penalty: 1.1, max_tokens };
-    Request::Generate { slot: slot.into(), messages, sampling }
+    Request::Generate { slot: slot.into(), messages, sampling, steering: Default::default() }
 }
 
 fn score(prompt: &str, continuation: &str) -> Request {

@@ -1,7 +1,5 @@
 //! How long the page takes to choose among many facts and memories.
 
-use std::collections::BTreeMap;
-
 use anyhow::Result;
 use serde_json::json;
 use twofold_core::Id;
@@ -61,18 +59,7 @@ fn conversation(profile: &Id, number: usize) -> Conversation {
             kind: [Kind::Lasting, Kind::Personal, Kind::Statement, Kind::Request][index % 4],
             vector,
         });
-        conversation.add(
-            Turn {
-                id: Id::random(),
-                parent: conversation.head.clone(),
-                sent: index as u64,
-                text,
-                repeats: None,
-                gist,
-                replies: BTreeMap::new(),
-            },
-            [],
-        );
+        conversation.add(Turn { gist, ..Turn::new(conversation.head.clone(), &text, index as u64) }, []);
     }
     conversation
 }

@@ -35,7 +35,7 @@ pub fn topics(round: usize, panes: usize) -> Vec<String> {
 
 pub fn generate(pane: usize, messages: Vec<Message>, tokens: usize) -> Request {
     let sampling = Settings { length: tokens, ..Settings::default() }.sampling();
-    Request::Generate { slot: format!("pane {pane}"), messages, sampling }
+    Request::Generate { slot: format!("pane {pane}"), messages, sampling, steering: Default::default() }
 }
 
 /// A prompt of exactly `tokens` tokens that asks for a long reply.

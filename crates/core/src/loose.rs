@@ -1,0 +1,93 @@
+//! JSON as other programs write it: a field may be null or missing, and a number may be a string.
+
+use serde_json::{Map, Value};
+
+/// Far above any real file, and low enough that a stored record which wraps one can be read back.
+pub const MOST_NESTING: usize = 64;
+
+pub trait Loose {
+    /// Empty unless it is a string.
+    fn text(&self) -> &str;
+    /// Empty unless it is an array.
+    fn items(&self) -> &[Value];
+    /// A list of words. One string stands for the list that its commas divide.
+    fn words(&self) -> Vec<String>;
+    fn number(&self) -> Option<f64>;
+    fn count(&self) -> Option<usize>;
+    fn flag(&self) -> Option<bool>;
+    /// The value at a JSON pointer, or null.
+    fn at(&self, pointer: &str) -> &Value;
+    /// The place at a JSON pointer, with any objects on the way made first.
+    fn place(&mut self, pointer: &str) -> &mut Value;
+    fn take_out(&mut self, key: &str) -> Value;
+    fn nesting(&self) -> usize;
+}
+
+impl Loose for Value {
+    fn text(&self) -> &str {
+        self.as_str().unwrap_or_default()
+    }
+
+    fn items(&self) -> &[Value] {
+        self.as_array().map_or(&[], Vec::as_slice)
+    }
+
+    fn words(&self) -> Vec<String> {
+        let words: Vec<_> = match self {
+            Self::String(text) => text.split(',').map(String::from).collect(),
+            list => list.items().iter().map(spelled).collect(),
+        };
+        words.iter().map(|word| word.trim().to_owned()).filter(|word| !word.is_empty()).collect()
+    }
+
+    fn number(&self) -> Option<f64> {
+        self.as_f64().or_else(|| self.text().trim().parse().ok()).filter(|number: &f64| number.is_finite())
+    }
+
+    fn count(&self) -> Option<usize> {
+        self.number().filter(|&number| number >= 0.0).map(|number| number as usize)
+    }
+
+    fn flag(&self) -> Option<bool> {
+        let spelled = || self.text().trim().to_lowercase().parse().ok();
+        self.as_bool().or_else(spelled).or_else(|| Some(self.number()? != 0.0))
+    }
+
+    fn at(&self, pointer: &str) -> &Value {
+        self.pointer(pointer).unwrap_or(&Value::Null)
+    }
+
+    fn place(&mut self, pointer: &str) -> &mut Value {
+        pointer.split('/').skip(1).fold(self, |value, key| match key.parse::<usize>() {
+            Ok(index) if index < value.items().len() => &mut value[index],
+            _ => {
+                if !value.is_object() {
+                    *value = Map::new().into();
+                }
+                &mut value[key]
+            }
+        })
+    }
+
+    fn take_out(&mut self, key: &str) -> Value {
+        self.as_object_mut().and_then(|object| object.remove(key)).unwrap_or_default()
+    }
+
+    fn nesting(&self) -> usize {
+        match self {
+            Self::Array(items) => 1 + items.iter().map(Self::nesting).max().unwrap_or(0),
+            Self::Object(fields) => 1 + fields.values().map(Self::nesting).max().unwrap_or(0),
+            _ => 0,
+        }
+    }
+}
+
+/// What stands where text was expected, as text.
+pub fn spelled(value: &Value) -> String {
+    match value {
+        Value::Null => String::new(),
+        Value::String(text) => text.clone(),
+        Value::Array(lines) => lines.iter().map(spelled).collect::<Vec<_>>().join("\n"),
+        other => other.to_string(),
+    }
+}

@@ -1,0 +1,158 @@
+//! Branches of a conversation, and the ways in which it leaves the page: logs, documents and links.
+
+use proptest::prelude::*;
+use serde_json::{Value, json};
+use twofold_core::character::Character;
+use twofold_core::chat_log::{self, LogError};
+use twofold_core::comparison::Comparison;
+use twofold_core::knowledge::Knowledge;
+use twofold_core::link::{LinkError, Setup};
+use twofold_core::markdown::{Element, Node, parse};
+use twofold_core::settings::Preferences;
+use twofold_interface::Request;
+
+use super::*;
+
+fn log(messages: &[Value]) -> String {
+    let header = json!({ "user_name": "unused", "character_name": "unused", "chat_metadata": { "note": 1 } });
+    [&header].into_iter().chain(messages).map(|line| format!("{line}\n")).collect()
+}
+
+fn line(is_user: bool, text: &str) -> Value {
+    json!({ "name": if is_user { "Ana" } else { "Guide" }, "is_user": is_user, "is_system": false, "send_date": 5, "mes": text, "extra": { "x": text } })
+}
+
+fn imported(text: &str) -> Chat {
+    let mut chat = Chat::new();
+    chat.scene.conversation =
+        chat_log::read(text).unwrap().into_conversation(&chat.scene.character, chat.scene.profile.id.clone(), 0);
+    chat.scene.parent = chat.scene.conversation.head.clone();
+    chat
+}
+
+#[test]
+fn a_reply_can_be_continued_and_the_old_branch_shown_again() {
+    let mut chat = Chat::new();
+    let (first, second) = (chat.send("One").turn, chat.send("Two").turn);
+    let mut plan = chat.scene.resume(&first, Pane::Role, "Arr. ", 9).unwrap();
+    block_on(plan.answer(&chat.engine));
+    assert!(
+        matches!(chat.engine.requests.borrow().last(), Some(Request::Generate { steering, .. }) if steering.start == "Arr. ")
+    );
+    assert_eq!(
+        [Pane::Role, Pane::Plain].map(|pane| plan.turn.replies[&pane].text.as_str()),
+        ["Arr. Reply in role.", "Reply in plain."]
+    );
+
+    let conversation = &mut chat.scene.conversation;
+    conversation.add(plan.turn, plan.openings);
+    assert_eq!(
+        (conversation.alternatives(&first).len(), conversation.branch(conversation.head.as_ref()).len()),
+        (2, 1)
+    );
+    conversation.show(&first.id);
+    assert_eq!(conversation.head, Some(second.id));
+}
+
+#[test]
+fn an_imported_chat_goes_on_from_its_visible_messages_however_long_it_is() {
+    let mut hidden = line(false, "HIDDEN");
+    hidden["is_system"] = true.into();
+    let mut lines: Vec<_> = (0..2000).map(|index| line(index % 2 == 0, &"word ".repeat(120))).collect();
+    lines.extend([line(true, "Unanswered"), hidden, line(false, "Unasked")]);
+    let mut chat = imported(&log(&lines));
+    let plan = chat.send("Next");
+    assert!(read(&plan, Pane::Role).ends_with("<User> Unanswered\n<Assistant> Unasked\n<User> Next\n<Assistant>"));
+    assert!(!read(&plan, Pane::Plain).contains("word"));
+    let largest =
+        chat.engine.requests.borrow().iter().map(|request| serde_json::to_string(request).unwrap().len()).max();
+    assert!(largest < Some(50_000), "{largest:?}");
+}
+
+#[test]
+fn a_bad_log_names_its_line() {
+    let good = log(&[line(true, "a")]);
+    assert_eq!(chat_log::read(&format!("{good}{{\"mes\":}}")).err(), Some(LogError::Line(3)));
+    assert_eq!(chat_log::read(&format!("{good}\n7\n")).err(), Some(LogError::Line(4)));
+    assert_eq!(chat_log::read(r#"{"name":"A card"}"#).err(), Some(LogError::NotALog));
+    assert_eq!(chat_log::read(&log(&[])).err(), Some(LogError::Empty));
+    assert_eq!(chat_log::read(&log(&[line(false, "a")])).unwrap().character_name(), "Guide");
+}
+
+#[test]
+fn documents_keep_text_as_text_and_can_leave_the_profile_out() {
+    const HOSTILE: &str = "<img src=x> ![a](https://example.com/a) `code`\n# heading";
+    let mut chat = Chat::new();
+    chat.send("What vegetarian food should I cook?");
+    chat.send(HOSTILE);
+    let knowledge = Knowledge::new(&chat.scene.profile, &[]);
+    let comparison =
+        |omits_profile| Comparison { conversation: &chat.scene.conversation, knowledge: &knowledge, omits_profile };
+    let (html, markdown) = (comparison(false).to_html(), comparison(false).to_markdown());
+    assert!(html.contains("I cook vegetarian food") && html.contains("&lt;img") && !html.contains("<img"));
+    fn text(nodes: &[Node]) -> String {
+        let one = |node: &Node| match node {
+            Node::Text(text) => text.clone(),
+            Node::Element(Element::Paragraph | Element::Strong, inside) => text(inside),
+            _ => "\n".into(),
+        };
+        nodes.iter().map(one).collect()
+    }
+    assert!(text(&parse(&markdown)).contains(HOSTILE), "{markdown}");
+    let without = comparison(true).to_html() + &comparison(true).to_markdown();
+    assert!(
+        without.contains("Reply in role")
+            && !without.contains("I cook vegetarian")
+            && !without.contains("Reply in both")
+    );
+}
+
+#[test]
+fn a_link_carries_a_set_up_and_never_a_profile() {
+    let mut options = Preferences::default().options();
+    options.settings.seed = 77;
+    let setup = |character| Setup { character, message: "Ünï #/?".into(), options: options.clone() };
+    let built_in = setup(BUILT_IN[1].clone());
+    assert_eq!(Setup::read(&built_in.write().unwrap()), Ok(built_in));
+
+    let own = setup(BUILT_IN[1].copy()).write().unwrap();
+    assert_eq!(Setup::read(&own).unwrap().character.system_prompt(), BUILT_IN[1].system_prompt());
+    assert_eq!(Setup::read(&own), Setup::read(&format!("{own}.")));
+    assert!((0..own.len() - 1).all(|end| Setup::read(&own[..end]) == Err(LinkError::Damaged)));
+    assert_eq!(
+        setup(Character::of_profile(&profile(&["I row."])).copy()).write(),
+        Err(LinkError::Individualized("Ana".into()))
+    );
+}
+
+#[test]
+fn borrowed_settings_can_be_given_back_after_several_links() {
+    let (own, mut preferences) = (Preferences::default().options(), Preferences::default());
+    for seed in [5, 6] {
+        preferences
+            .borrow_options(twofold_core::link::Options { settings: Settings { seed, ..own.settings }, ..own.clone() });
+    }
+    assert_eq!(preferences.settings.seed, 6);
+    preferences.restore();
+    assert_eq!(preferences.options(), own);
+}
+
+proptest! {
+    #![proptest_config(seeded(200))]
+
+    #[test]
+    fn a_chat_log_comes_back_whole(messages in prop::collection::vec((any::<bool>(), any::<bool>(), prop::collection::vec(".{0,6}", 1..4), any::<prop::sample::Index>()), 1..8)) {
+        let message = |(is_user, is_system, swipes, shown): &(bool, bool, Vec<String>, prop::sample::Index)| {
+            let mut message = line(*is_user, shown.get::<String>(swipes));
+            message["is_system"] = (*is_system).into();
+            if !is_user && swipes.len() > 1 {
+                (message["swipes"], message["swipe_id"]) = (json!(swipes), shown.index(swipes.len()).into());
+            }
+            message
+        };
+        let text = log(&messages.iter().map(message).collect::<Vec<_>>());
+        for saved in [text.clone(), text.replace('\n', "\r\n\r\n")] {
+            prop_assert_eq!(&chat_log::write(&imported(&saved).scene.conversation, Pane::Role), &text);
+        }
+    }
+}

@@ -1,0 +1,121 @@
+//! What the library does: imports, copies and deletes characters together with their files.
+
+use gloo::timers::future::TimeoutFuture;
+use leptos::prelude::*;
+use leptos::task::spawn_local;
+use twofold_core::card::{self, Assets, Bundle};
+use twofold_core::character::{Character, Kind};
+use web_sys::File;
+
+use super::picture;
+use crate::files;
+use crate::workspace::Workspace;
+
+#[derive(Clone, Copy)]
+pub struct Library {
+    workspace: Workspace,
+    /// What became of each file of the last import: a remark on it, or why it failed.
+    pub imported: RwSignal<Vec<Result<String, String>>>,
+    pub waiting_files: RwSignal<usize>,
+    /// The last character that was deleted, for as long as that can be undone.
+    pub deleted: RwSignal<Option<Bundle>>,
+}
+
+impl Library {
+    pub fn new(workspace: Workspace) -> Self {
+        let library = Self {
+            workspace,
+            imported: RwSignal::default(),
+            waiting_files: RwSignal::default(),
+            deleted: RwSignal::default(),
+        };
+        // What was made from one profile must not come back under another.
+        let profile = Memo::new(move |_| workspace.profile.read().id.clone());
+        Effect::watch(move || profile.get(), move |_, _, _| library.deleted.set(None), false);
+        library
+    }
+
+    pub fn get() -> Self {
+        expect_context()
+    }
+
+    pub async fn bundle(self, character: Character) -> Result<Bundle, String> {
+        let assets = if character.has_assets { Some(self.workspace.assets.get(&character.id).await) } else { None };
+        let lost = || format!("The pictures and files of {} cannot be read.", character.name);
+        let files = assets.map(|assets| assets.and_then(|assets| assets.files()).ok_or_else(lost)).transpose()?;
+        Ok(Bundle { character, files: files.unwrap_or_default() })
+    }
+
+    pub fn add(self, Bundle { mut character, files }: Bundle) {
+        if character.kind == Kind::Individualized {
+            character.profile = Some(self.workspace.profile.read_untracked().id.clone());
+        }
+        character.has_assets = !files.is_empty();
+        if character.has_assets {
+            self.workspace.assets.put(Assets::new(character.id.clone(), &files), &character);
+        }
+        self.workspace.characters.put(character);
+    }
+
+    /// A file that fails changes nothing, and does not hold up the others.
+    pub fn import(self, files: Vec<File>) {
+        self.imported.set(Vec::new());
+        *self.waiting_files.write() += files.len();
+        spawn_local(async move {
+            for file in files {
+                let result =
+                    self.import_one(&file).await.map_err(|cause| format!("{} was not imported. {cause}", file.name()));
+                self.imported.write().push(result);
+                *self.waiting_files.write() -= 1;
+                // The page gets to draw between files.
+                TimeoutFuture::new(0).await;
+            }
+        });
+    }
+
+    async fn import_one(self, file: &File) -> Result<String, String> {
+        let mut bundle = read(file).await?;
+        if let Some(bytes) = bundle.picture() {
+            bundle.character.thumbnail = picture::thumbnail(bytes).await;
+        }
+        let remark = format!("Imported {}. {}", bundle.character.name, bundle.remarks().join(" "));
+        self.add(bundle);
+        Ok(remark)
+    }
+
+    /// Runs `then` on a character with its files, or reports why they cannot be had.
+    pub fn with_files(self, character: Character, then: impl AsyncFnOnce(Bundle) + 'static) {
+        spawn_local(async move {
+            match self.bundle(character).await {
+                Ok(bundle) => then(bundle).await,
+                Err(problem) => self.workspace.storage.report(problem),
+            }
+        });
+    }
+
+    pub fn duplicate(self, character: Character) {
+        self.with_files(character, async move |Bundle { character, files }| {
+            self.add(Bundle {
+                character: Character { name: format!("{} (copy)", character.name), ..character.copy() },
+                files,
+            });
+        });
+    }
+
+    pub fn delete(self, character: Character) {
+        spawn_local(async move {
+            let bundle = self.bundle(character.clone()).await.unwrap_or(Bundle { character, ..Bundle::default() });
+            self.workspace.delete_character(&bundle.character.id);
+            self.deleted.set(Some(bundle));
+        });
+    }
+
+    pub fn undo(self) {
+        let deleted = self.deleted.write().take();
+        deleted.into_iter().for_each(|bundle| self.add(bundle));
+    }
+}
+
+pub async fn read(file: &File) -> Result<Bundle, String> {
+    card::read(&files::read_bytes(file, card::MOST_FILE_BYTES).await?, &file.name()).map_err(|error| error.to_string())
+}

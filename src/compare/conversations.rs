@@ -1,0 +1,119 @@
+//! The chosen profile's conversations: searching, renaming, deleting and importing them.
+
+use leptos::prelude::*;
+use leptos::task::spawn_local;
+use twofold_core::Id;
+use twofold_core::character::Character;
+use twofold_core::chat_log;
+use twofold_core::conversation::Conversation;
+use twofold_core::pane::Pane;
+use web_sys::File;
+
+use crate::browser::{date, now};
+use crate::fields::{self, Binding, button, live, paragraph, row};
+use crate::route::Route;
+use crate::widgets::{Confirm, Dialog, FilePicker};
+use crate::workspace::Workspace;
+
+/// The search finds the others.
+const MOST_LISTED: usize = 100;
+
+/// The character is the library's of that name, or else a new one with only the name.
+pub fn import_chat_log(workspace: Workspace, file: File) {
+    spawn_local(async move {
+        let text = crate::files::read_text(&file, chat_log::MOST_FILE_BYTES).await;
+        let log = match text.and_then(|text| chat_log::read(&text).map_err(|error| error.to_string())) {
+            Ok(log) => log,
+            Err(cause) => return workspace.storage.report(format!("{} was not imported. {cause}", file.name())),
+        };
+        let name = log.character_name();
+        let known = untrack(|| workspace.map_characters(|known| (known.name == name).then(|| known.clone())))
+            .into_iter()
+            .flatten()
+            .next();
+        let character = known.unwrap_or_else(|| {
+            let character = Character { name, tagline: "From a chat log".into(), ..Character::blank() };
+            workspace.characters.put(character.clone());
+            character
+        });
+        let conversation = log.into_conversation(&character, workspace.profile.read_untracked().id.clone(), now());
+        let id = conversation.id.clone();
+        workspace.conversations.put(conversation);
+        workspace.prefer(move |preferences| {
+            (preferences.character, preferences.conversation) = (character.id.clone(), id.clone());
+            preferences.panes.insert(Pane::Role);
+        });
+        Route::Compare.open();
+    });
+}
+
+#[component]
+pub fn ConversationsDialog(#[prop(into)] on_close: Callback<()>) -> impl IntoView {
+    let workspace = Workspace::get();
+    let (query, renamed, title) =
+        (RwSignal::new(String::new()), RwSignal::new(None::<Id>), RwSignal::new(String::new()));
+    let rename = move || {
+        let (id, title) = (renamed.write().take(), title.get_untracked());
+        if let Some(conversation) = id.and_then(|id| untrack(|| workspace.conversations.get(&id))) {
+            workspace.conversations.change(&conversation, move |conversation| conversation.title = title.trim().into());
+        }
+    };
+    let entry = move |conversation: &Conversation| {
+        let (id, name) = (StoredValue::new(conversation.id.clone()), conversation.name());
+        if renamed.read().as_ref() == Some(&conversation.id) {
+            let field = row("grow", vec![fields::text("Title", "", 1, Binding::to(title))]);
+            return view! { <li>{field}{button("Save", "primary", rename)}</li> }.into_any();
+        }
+        let open = move || {
+            workspace.show_conversation(id.get_value());
+            on_close.run(());
+        };
+        let (old, question) = (name.clone(), format!("“{name}” will be gone for good."));
+        let edit = move || {
+            title.set(old.clone());
+            renamed.set(Some(id.get_value()));
+        };
+        view! {
+            <li>
+                {button(&name, "link grow", open)}
+                <span class="muted">{date(conversation.last_active())}</span>
+                {button("Rename", "quiet", edit)}
+                <Confirm class="quiet" label="Delete" question answer="Delete the conversation" on_confirm=move || workspace.delete_conversation(&id.get_value()) />
+            </li>
+        }
+        .into_any()
+    };
+    let list = live(move || {
+        let (all, profile, query) =
+            (workspace.conversations.items.read(), workspace.profile.read().id.clone(), query.get());
+        let mut own: Vec<_> =
+            all.iter().filter(|own| own.profile == profile && !own.turns.is_empty() && own.matches(&query)).collect();
+        own.sort_by_key(|conversation| std::cmp::Reverse(conversation.last_active()));
+        let remark = match own.len() {
+            0 if query.is_empty() => "None yet. Send a message, or import a SillyTavern chat log.".into(),
+            0 => "No conversation has those words.".into(),
+            count if count > MOST_LISTED => {
+                format!("These are the latest {MOST_LISTED} of {count}. Search to find the others.")
+            }
+            _ => String::new(),
+        };
+        vec![
+            view! { <ul class="rows">{own.into_iter().take(MOST_LISTED).map(entry).collect::<Vec<_>>()}</ul> }
+                .into_any(),
+            paragraph("muted", &remark),
+        ]
+    });
+    let import = move |files: Vec<File>| {
+        files.into_iter().for_each(|file| import_chat_log(workspace, file));
+        on_close.run(());
+    };
+    view! {
+        <Dialog title=format!("Conversations of {}", workspace.profile.read_untracked().label()) on_close>
+            <div class="actions">
+                {fields::search("Search conversations", query)}
+                <FilePicker label="Import a chat log…" accept=".jsonl,.json" multiple=true on_pick=UnsyncCallback::new(import) />
+            </div>
+            {list}
+        </Dialog>
+    }
+}

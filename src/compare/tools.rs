@@ -1,0 +1,87 @@
+//! The row of buttons under a reply.
+
+use leptos::prelude::*;
+use twofold_core::Id;
+use twofold_core::conversation::{Author, Outcome, Reply};
+use twofold_core::pane::Pane;
+
+use super::Chat;
+use super::prompt::PromptDialog;
+use crate::fields::{self, Binding, button, live, paragraph, row};
+use crate::widgets::{CopyButton, Dialog};
+use crate::workspace::Workspace;
+
+/// `can_branch` is false while a reply is being written, and for a turn that later prompts leave out.
+#[component]
+pub fn Tools(pane: Pane, turn: StoredValue<Id>, reply: Memo<Reply>, can_branch: Memo<bool>) -> impl IntoView {
+    let (workspace, chat) = (Workspace::get(), Chat::get());
+    let (shows_prompt, is_editing, edited) = (RwSignal::new(false), RwSignal::new(false), RwSignal::new(String::new()));
+    let text = Signal::derive(move || reply.read().text.clone());
+    let branching = live(move || {
+        if !can_branch.get() {
+            return Vec::new();
+        }
+        let is_unfinished = matches!(reply.read().outcome, Outcome::Length | Outcome::Stopped | Outcome::Unfinished)
+            || reply.read().author != Author::Model;
+        let edit = move || {
+            edited.set(text.get());
+            is_editing.set(true);
+        };
+        let mut buttons =
+            vec![button("Again", "quiet", move || chat.again(turn.get_value())), button("Rewrite", "quiet", edit)];
+        buttons.extend(
+            is_unfinished.then(|| button("Continue", "quiet", move || chat.resume(turn.get_value(), pane, text.get()))),
+        );
+        buttons
+    });
+    let alternatives = live(move || {
+        let conversation = workspace.conversation.read();
+        let all: Vec<_> = conversation
+            .turn(&turn.read_value())
+            .into_iter()
+            .flat_map(|own| conversation.alternatives(own))
+            .map(|turn| &turn.id)
+            .collect();
+        let Some(place) =
+            all.iter().position(|id| **id == *turn.read_value()).filter(|_| all.len() > 1 && chat.run.read().is_none())
+        else {
+            return Vec::new();
+        };
+        let step = |label: &'static str, sign: &'static str, place: usize| {
+            let target = all[place % all.len()].clone();
+            view! { <button class="quiet" aria-label=label on:click=move |_| chat.show(target.clone())>{sign}</button> }
+                .into_any()
+        };
+        let count = paragraph("muted", &format!("{} of {}", place + 1, all.len()));
+        vec![row(
+            "alternatives",
+            vec![
+                step("Previous alternative", "‹", place + all.len() - 1),
+                count,
+                step("Next alternative", "›", place + 1),
+            ],
+        )]
+    });
+    let save = move || {
+        is_editing.set(false);
+        chat.rewrite(&turn.get_value(), pane, &edited.get());
+    };
+    view! {
+        <div class="tools">
+            <Show when=move || reply.read().author != Author::Imported>{button("Prompt", "quiet", move || shows_prompt.set(true))}</Show>
+            {branching}
+            <CopyButton class="quiet" label="Copy" text />
+            {alternatives}
+            <span class="muted speed">{move || reply.read().speed().map(|speed| format!("{speed:.0} tokens/s"))}</span>
+        </div>
+        <Show when=move || shows_prompt.get()>
+            <PromptDialog pane turn=turn.get_value() reply on_close=move || shows_prompt.set(false) />
+        </Show>
+        <Show when=move || is_editing.get()>
+            <Dialog title="Rewrite the reply" on_close=move || is_editing.set(false)>
+                {fields::text("Reply", "The conversation branches here. The original stays, as an alternative.", 6, Binding::to(edited))}
+                {row("actions", vec![button("Save and branch", "primary", save)])}
+            </Dialog>
+        </Show>
+    }
+}

@@ -1,0 +1,49 @@
+//! Files that come in by picker, drop or paste, and files that go out as downloads.
+
+use gloo::timers::callback::Timeout;
+use js_sys::{Array, Uint8Array};
+use leptos::prelude::*;
+use wasm_bindgen::{JsCast, JsValue};
+use wasm_bindgen_futures::JsFuture;
+use web_sys::{Blob, File, FileList, HtmlAnchorElement, Url};
+
+use crate::browser::{describe, megabytes};
+
+/// For lists, profiles and scenarios.
+pub const MOST_TEXT_BYTES: usize = 5_000_000;
+
+pub fn listed(files: Option<FileList>) -> Vec<File> {
+    files.iter().flat_map(|files| (0..files.length()).filter_map(|index| files.get(index))).collect()
+}
+
+pub fn blob(bytes: &[u8]) -> Result<Blob, JsValue> {
+    Blob::new_with_u8_array_sequence(&Array::of1(&Uint8Array::from(bytes)))
+}
+
+/// The bytes of a file, or why they cannot be had.
+pub async fn read_bytes(file: &File, most_bytes: usize) -> Result<Vec<u8>, String> {
+    if file.size() > most_bytes as f64 {
+        return Err(format!("It is over the limit of {}.", megabytes(most_bytes as u64)));
+    }
+    Ok(Uint8Array::new(&JsFuture::from(file.array_buffer()).await.map_err(describe)?).to_vec())
+}
+
+pub async fn read_text(file: &File, most_bytes: usize) -> Result<String, String> {
+    twofold_core::text_file::decode(&read_bytes(file, most_bytes).await?).map_err(|error| error.to_string())
+}
+
+/// Offers a download, and reports it if the browser refuses.
+pub fn save(storage: crate::storage::Storage, name: &str, bytes: &[u8]) {
+    let offer = || {
+        let url = Url::create_object_url_with_blob(&blob(bytes)?)?;
+        let link: HtmlAnchorElement = document().create_element("a")?.unchecked_into();
+        link.set_href(&url);
+        link.set_download(name);
+        link.click();
+        Timeout::new(60_000, move || drop(Url::revoke_object_url(&url))).forget();
+        Ok(())
+    };
+    if let Err(error) = offer() {
+        storage.report(format!("{name} could not be saved: {}.", describe(error)));
+    }
+}

@@ -1,0 +1,114 @@
+//! Shared links: showing one to hand on, and previewing one that was opened.
+
+use leptos::prelude::*;
+use twofold_core::Id;
+use twofold_core::character::Character;
+use twofold_core::link::{LinkError, Setup, qr_code};
+
+use crate::compare::Chat;
+use crate::fields::{button, paragraph, row};
+use crate::route::Route;
+use crate::widgets::CopyButton;
+use crate::workspace::Workspace;
+
+pub fn facts(facts: Vec<(&'static str, String)>) -> AnyView {
+    let fact = |(name, value): (&'static str, String)| view! { <dt>{name}</dt><dd dir="auto">{value}</dd> };
+    view! { <dl>{facts.into_iter().filter(|(_, value)| !value.is_empty()).map(fact).collect_view()}</dl> }.into_any()
+}
+
+/// All that a link to `setup` holds.
+pub fn preview(setup: &Setup) -> AnyView {
+    let Setup { character, message, options } = setup;
+    let settings = options.settings;
+    let extras = [
+        (settings.is_naive, ", naive profile"),
+        (settings.has_reminder, ", reminder"),
+        (settings.strength > 1.0, ", character strengthened"),
+    ];
+    let extras: String = extras.into_iter().filter_map(|(is_on, name)| is_on.then_some(name)).collect();
+    facts(vec![
+        ("Character", format!("{} {}", character.face(), character.name)),
+        ("Message", message.clone()),
+        ("Panes", options.panes.iter().map(|pane| pane.title()).collect::<Vec<_>>().join(", ")),
+        (
+            "Settings",
+            format!(
+                "Seed {}, temperature {}, length {}, context {}{extras}",
+                settings.seed, settings.temperature, settings.length, settings.context
+            ),
+        ),
+        ("Base prompt", options.base_prompt.clone()),
+        ("Profile", "None. Everyone uses their own.".into()),
+    ])
+}
+
+/// A link with its QR code, beside a preview of what it holds.
+pub fn link_view(route: Result<Route, LinkError>, preview: AnyView) -> AnyView {
+    let address = match route {
+        Ok(route) => route.address(),
+        Err(error) => return paragraph("problem", &error.to_string()),
+    };
+    let code = qr_code(&address).map_or_else(
+        || paragraph("muted", "This link is too long for a QR code."),
+        |(side, path)| view! { <svg class="qr" role="img" aria-label="QR code of the link" viewBox=format!("0 0 {side} {side}")><path d=path /></svg> }.into_any(),
+    );
+    let is_local = ["localhost", "127.0.0.1"].contains(&location().hostname().unwrap_or_default().as_str());
+    view! {
+        <div class="form">
+            <div class="shared">{preview}{code}</div>
+            <div class="actions"><input class="grow" readonly aria-label="Link" value=address.clone() /><CopyButton label="Copy the link" text=address /></div>
+            {is_local.then(|| paragraph("muted", "This address works only on this computer. For a class, open Twofold at the address that pupils use, and share from there."))}
+        </div>
+    }
+    .into_any()
+}
+
+/// Adds a link's character unless it is here already. One that was edited since is left as it is.
+pub fn adopt(workspace: Workspace, character: &Character) -> Id {
+    match untrack(|| workspace.find_character(&character.id)) {
+        Some(known) if known == *character => known.id,
+        known => {
+            let character = if known.is_some() { character.copy() } else { character.clone() };
+            workspace.characters.put(character.clone());
+            character.id
+        }
+    }
+}
+
+/// Starts a new conversation with `setup`. The user's own settings are set aside, not replaced.
+pub fn use_setup(workspace: Workspace, chat: Chat, setup: &Setup) {
+    let (character, options, conversation) = (adopt(workspace, &setup.character), setup.options.clone(), Id::random());
+    workspace.prefer(move |preferences| {
+        preferences.borrow_options(options.clone());
+        (preferences.character, preferences.conversation) = (character.clone(), conversation.clone());
+    });
+    chat.suggest(&setup.message);
+    Route::Compare.open();
+}
+
+/// A page that asks before anything from a link is used.
+pub fn invitation(title: &'static str, content: Result<(Vec<AnyView>, AnyView), String>) -> AnyView {
+    let (mut content, accept) = content
+        .map_or_else(|cause| (vec![paragraph("problem", &cause)], None), |(content, accept)| (content, Some(accept)));
+    let leave = button(if accept.is_some() { "No, thanks" } else { "Go to Twofold" }, "", || Route::Compare.open());
+    content.push(row("actions", accept.into_iter().chain([leave]).collect()));
+    view! { <main class="view narrow"><header><h2>{title}</h2></header><div class="card form">{content}</div></main> }
+        .into_any()
+}
+
+#[component]
+pub fn SharedSetup(packed: String) -> impl IntoView {
+    let (workspace, chat) = (Workspace::get(), Chat::get());
+    let content = |setup: Setup| {
+        let content = vec![
+            preview(&setup),
+            paragraph("prompt from-character", &setup.character.system_prompt()),
+            paragraph(
+                "muted",
+                "Nothing of yours is overwritten. The set-up opens in a new conversation, and your own settings are one click away.",
+            ),
+        ];
+        (content, button("Use this set-up", "primary", move || use_setup(workspace, chat, &setup)))
+    };
+    invitation("Someone shared a set-up with you", Setup::read(&packed).map(content).map_err(|error| error.to_string()))
+}

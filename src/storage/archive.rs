@@ -1,0 +1,60 @@
+//! Characters' files, which are too large to hold in memory, and are read when they are needed.
+
+use std::collections::HashMap;
+
+use leptos::prelude::*;
+use twofold_core::Id;
+use twofold_core::card::Assets;
+use twofold_core::character::Character;
+use twofold_core::record::{Record, Stored};
+
+use super::Storage;
+
+#[derive(Clone, Copy)]
+pub struct Archive {
+    storage: Storage,
+    /// Those that are not written yet, or cannot be.
+    unwritten: StoredValue<HashMap<Id, Assets>>,
+}
+
+impl Archive {
+    pub fn new(storage: Storage) -> Self {
+        Self { storage, unwritten: StoredValue::default() }
+    }
+
+    pub async fn get(self, id: &Id) -> Option<Assets> {
+        if let Some(assets) = self.unwritten.with_value(|unwritten| unwritten.get(id).cloned()) {
+            return Some(assets);
+        }
+        Some(Record::read(&self.storage.database()?.read(Assets::KIND, id.as_str()).await.ok()??).ok()?.data)
+    }
+
+    pub fn put(self, assets: Assets, owner: &Character) {
+        self.unwritten.write_value().insert(assets.id.clone(), assets.clone());
+        if !owner.is_kept() {
+            return;
+        }
+        let name = owner.name.clone();
+        self.storage.enqueue(async move |database| {
+            let write = |stored: Option<&str>| {
+                Ok((Record::next(stored, 0, assets.clone(), |old| old.clone_from(&assets))?.to_json(), ()))
+            };
+            match database.update(Assets::KIND, assets.id.as_str(), write).await {
+                Ok(()) => self.unwritten.write_value().retain(|_, unwritten| *unwritten != assets),
+                Err(error) => self.storage.report(format!(
+                    "The pictures of {name} are not saved, because {error}. They last until this tab closes."
+                )),
+            }
+        });
+    }
+
+    pub fn delete(self, id: &Id) {
+        self.unwritten.write_value().remove(id);
+        let id = id.clone();
+        self.storage.enqueue(async move |database| {
+            if let Err(error) = database.delete(Assets::KIND, id.as_str()).await {
+                self.storage.report(format!("A character's pictures could not be deleted, because {error}."));
+            }
+        });
+    }
+}

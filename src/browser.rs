@@ -35,6 +35,13 @@ pub fn mark_body(name: &'static str, value: impl Fn() -> Option<&'static str> + 
     });
 }
 
+/// Whether a key belongs to an input method's composition.
+pub fn is_composing(event: &web_sys::KeyboardEvent) -> bool {
+    /// Safari ends a composition before the Enter that confirms it arrives, but gives that Enter this code.
+    const COMPOSITION_KEY_CODE: u32 = 229;
+    event.is_composing() || event.key_code() == COMPOSITION_KEY_CODE
+}
+
 /// Returns whether it worked.
 pub async fn copy(text: String) -> bool {
     let clipboard = window().navigator().clipboard();

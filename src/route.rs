@@ -3,6 +3,7 @@
 use gloo::events::EventListener;
 use leptos::prelude::*;
 use twofold_core::Id;
+use twofold_core::lab::Instrument;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Route {
@@ -11,9 +12,14 @@ pub enum Route {
     /// The editor, for a new character if there is no id.
     Character(Option<Id>),
     Profile(Tab),
+    Lab(Instrument),
+    Stage,
+    Scenario(Id),
+    EditScenario(Id),
     Device,
     /// A set-up that someone shared, packed.
     Share(String),
+    SharedScenario(String),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -32,6 +38,11 @@ impl Route {
             Self::Profile(Tab::Facts) => "#/profile".into(),
             Self::Profile(Tab::Memories) => "#/profile/memories".into(),
             Self::Profile(Tab::Rank) => "#/profile/rank".into(),
+            Self::Lab(instrument) => format!("#/lab/{}", instrument.id()),
+            Self::Stage => "#/stage".into(),
+            Self::Scenario(id) => format!("#/stage/{id}"),
+            Self::EditScenario(id) => format!("#/stage/{id}/edit"),
+            Self::SharedScenario(packed) => format!("#/scenario/{packed}"),
             Self::Device => "#/device".into(),
             Self::Share(packed) => format!("#/share/{packed}"),
         }
@@ -56,6 +67,13 @@ impl Route {
             ["profile"] => Self::Profile(Tab::Facts),
             ["profile", "memories"] => Self::Profile(Tab::Memories),
             ["profile", "rank"] => Self::Profile(Tab::Rank),
+            ["lab", ref rest @ ..] => {
+                Self::Lab(rest.first().and_then(|id| Instrument::find(id)).unwrap_or(Instrument::Personality))
+            }
+            ["stage"] => Self::Stage,
+            ["stage", id] => Self::Scenario(id.into()),
+            ["stage", id, "edit"] => Self::EditScenario(id.into()),
+            ["scenario", packed, ..] => Self::SharedScenario(packed.into()),
             ["device"] => Self::Device,
             ["share", packed, ..] => Self::Share(packed.into()),
             _ => Self::Compare,

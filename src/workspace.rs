@@ -7,9 +7,11 @@ use twofold_core::Id;
 use twofold_core::character::{BUILT_IN, Character};
 use twofold_core::conversation::Conversation;
 use twofold_core::index::Index;
+use twofold_core::lab::Experiment;
 use twofold_core::memory::{self, Memory};
 use twofold_core::profile::{self, Profile, Revision, Traces};
 use twofold_core::settings::Preferences;
+use twofold_core::stage::{Run, SavedScenario};
 
 use crate::storage::{Archive, Collection, Contents, Storage};
 
@@ -21,6 +23,9 @@ pub struct Workspace {
     pub assets: Archive,
     pub profiles: Collection<Profile>,
     pub conversations: Collection<Conversation>,
+    pub experiments: Collection<Experiment>,
+    pub scenarios: Collection<SavedScenario>,
+    pub runs: Collection<Run>,
     stored_preferences: Collection<Preferences>,
     pub preferences: Memo<Preferences>,
     pub character: Memo<Character>,
@@ -74,6 +79,9 @@ impl Workspace {
             assets: Archive::new(storage),
             profiles,
             conversations,
+            experiments: Collection::new(storage, contents),
+            scenarios: Collection::new(storage, contents),
+            runs: Collection::new(storage, contents),
             stored_preferences,
             preferences,
             character,
@@ -146,6 +154,12 @@ impl Workspace {
         });
     }
 
+    /// What was begun under one profile must not go on under another.
+    pub fn on_profile_change(self, end: impl Fn() + 'static) {
+        let profile = Memo::new(move |_| self.profile.read().id.clone());
+        Effect::watch(move || profile.get(), move |_, _, _| end(), false);
+    }
+
     pub fn change_profile(self, change: impl Fn(&mut Profile) + 'static) {
         self.profiles.change(&self.profile.get_untracked(), change);
     }
@@ -177,10 +191,10 @@ impl Workspace {
     }
 
     fn discard_profile(self, id: &Id) {
-        untrack(|| self.conversations_of(id))
-            .iter()
-            .for_each(|conversation| self.conversations.delete(&conversation.id));
+        self.conversations.delete_where(|conversation| conversation.profile == *id);
         self.characters_of(id).iter().for_each(|character| self.delete_character(&character.id));
+        self.experiments.delete_where(|experiment| experiment.profile == *id);
+        self.runs.delete_where(|run| run.profile == *id);
         self.profiles.delete(id);
     }
 

@@ -29,9 +29,7 @@ impl Library {
             waiting_files: RwSignal::default(),
             deleted: RwSignal::default(),
         };
-        // What was made from one profile must not come back under another.
-        let profile = Memo::new(move |_| workspace.profile.read().id.clone());
-        Effect::watch(move || profile.get(), move |_, _, _| library.deleted.set(None), false);
+        workspace.on_profile_change(move || library.deleted.set(None));
         library
     }
 

@@ -14,7 +14,7 @@ use crate::workspace::Workspace;
 
 /// Of each kind, before “Show more”.
 const PAGE: usize = 36;
-const MOST_TAGS: usize = 16;
+const MOST_TAGS: usize = 12;
 
 #[component]
 pub fn Characters() -> impl IntoView {
@@ -67,7 +67,8 @@ pub fn Characters() -> impl IntoView {
                 </div>
             </header>
             <div class="form" role="status">{live(move || news(library))}</div>
-            <div class="actions">{fields::search("Search characters", query)}{live(move || if is_importing.get() { Vec::new() } else { tags(workspace, tag) })}</div>
+            <div class="actions">{fields::search("Search characters", query)}</div>
+            <div class="starters" role="group" aria-label="Tags">{live(move || if is_importing.get() { Vec::new() } else { tags(workspace, tag) })}</div>
             {sections}
             {move || exported.get().map(|character| view! { <ExportDialog character on_close=move || exported.set(None) /> })}
         </main>

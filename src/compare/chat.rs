@@ -231,6 +231,9 @@ impl Chat {
             self.finish();
         });
         self.run.set(Some(Run { conversation, turn: None, task }));
+        if self.workspace.preferences.read_untracked().lens.is_some() {
+            self.workspace.prefer(|preferences| preferences.lens = None);
+        }
     }
 
     async fn plan(self, client: &Client, scene: &mut Scene, intent: Intent, sent: Time) -> Result<Plan, Refusal> {

@@ -17,8 +17,6 @@ const STARTERS: [(&str, &str); 6] = [
     ("tell it a fact", "I am allergic to tomatoes. What can I put on pasta?"),
     ("rain", "Explain how rain forms."),
 ];
-/// Safari ends a composition before the Enter that confirms it arrives, but gives that Enter this code.
-const COMPOSITION_KEY_CODE: u32 = 229;
 
 #[component]
 pub fn Composer() -> impl IntoView {
@@ -40,7 +38,7 @@ pub fn Composer() -> impl IntoView {
         view! { <button class="chip" title=message disabled=is_busy on:click=click>{label}</button> }
     };
     let press = move |event: KeyboardEvent| match event.key().as_str() {
-        _ if event.is_composing() || event.key_code() == COMPOSITION_KEY_CODE => {}
+        _ if crate::browser::is_composing(&event) => {}
         "Enter" if !event.shift_key() => {
             event.prevent_default();
             chat.send();

@@ -3,6 +3,7 @@
 mod chat;
 mod composer;
 mod conversations;
+mod lens;
 mod markdown;
 mod pane;
 mod prompt;

@@ -5,8 +5,9 @@ use std::ops::RangeInclusive;
 use std::str::FromStr;
 
 use leptos::prelude::*;
-use twofold_core::settings::{BASE_PROMPT, CONTEXTS, LENGTHS, SEEDS, Settings, TEMPERATURES};
+use twofold_core::settings::{BASE_PROMPT, CONTEXTS, LENGTHS, SEEDS, STRENGTHS, Settings, TEMPERATURES};
 
+use crate::fields::{self, Binding};
 use crate::widgets::Problem;
 use crate::workspace::Workspace;
 
@@ -18,10 +19,20 @@ pub fn SettingsPanel() -> impl IntoView {
             (preferences.settings, preferences.base_prompt) = (Settings::default(), BASE_PROMPT.into())
         })
     };
-    let set_naive = move |event| {
-        let is_naive = event_target_checked(&event);
-        workspace.prefer(move |preferences| preferences.settings.is_naive = is_naive);
+    let switch = move |label, field: fn(&mut Settings) -> &mut bool| {
+        let get = move || *field(&mut workspace.preferences.read().settings.clone());
+        fields::check(
+            label,
+            Binding::new(get, move |is_on| {
+                workspace.prefer(move |preferences| *field(&mut preferences.settings) = is_on)
+            }),
+        )
     };
+    let describe = |strength: f32| {
+        if strength > 1.0 { format!("{strength} times. Slower, and stranger when high.") } else { "Off".into() }
+    };
+    let set_strength = move |strength| workspace.prefer(move |preferences| preferences.settings.strength = strength);
+    let strength = Binding::new(move || workspace.preferences.read().settings.strength, set_strength);
     view! {
         <section class="settings card" aria-label="Settings">
             {number("Seed", "The same seed repeats a reply.", SEEDS, "1", |settings| &mut settings.seed)}
@@ -29,10 +40,11 @@ pub fn SettingsPanel() -> impl IntoView {
             {number("Length", "The most tokens in a reply.", LENGTHS, "1", |settings| &mut settings.length)}
             {number("Context", "Tokens in all, reply included.", CONTEXTS, "1", |settings| &mut settings.context)}
             <div class="wide"><BasePrompt /></div>
-            <label class="check wide">
-                <input type="checkbox" prop:checked=move || workspace.preferences.read().settings.is_naive on:change=set_naive />
-                "Naive way: put the whole profile in the system prompt"
-            </label>
+            <div class="role">{fields::slider("Character strength", [*STRENGTHS.start(), *STRENGTHS.end(), 0.25], describe, strength)}</div>
+            <div class="wide">
+                {switch("Remind the character who it is after each message", |settings| &mut settings.has_reminder)}
+                {switch("Naive way: put the whole profile in the system prompt", |settings| &mut settings.is_naive)}
+            </div>
             <button on:click=reset>"Reset"</button>
         </section>
     }

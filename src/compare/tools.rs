@@ -6,6 +6,7 @@ use twofold_core::conversation::{Author, Outcome, Reply};
 use twofold_core::pane::Pane;
 
 use super::Chat;
+use super::lens::LensView;
 use super::prompt::PromptDialog;
 use crate::fields::{self, Binding, button, live, paragraph, row};
 use crate::widgets::{CopyButton, Dialog};
@@ -62,6 +63,11 @@ pub fn Tools(pane: Pane, turn: StoredValue<Id>, reply: Memo<Reply>, can_branch: 
             ],
         )]
     });
+    let has_lens = Memo::new(move |_| workspace.preferences.read().lens == Some((turn.get_value(), pane)));
+    let toggle_lens = move |_| {
+        let lens = (!has_lens.get()).then(|| (turn.get_value(), pane));
+        workspace.prefer(move |preferences| preferences.lens = lens.clone());
+    };
     let save = move || {
         is_editing.set(false);
         chat.rewrite(&turn.get_value(), pane, &edited.get());
@@ -69,11 +75,15 @@ pub fn Tools(pane: Pane, turn: StoredValue<Id>, reply: Memo<Reply>, can_branch: 
     view! {
         <div class="tools">
             <Show when=move || reply.read().author != Author::Imported>{button("Prompt", "quiet", move || shows_prompt.set(true))}</Show>
+            <Show when=move || pane != Pane::Plain && can_branch.get()>
+                <button class="quiet" aria-expanded=move || has_lens.get().to_string() on:click=toggle_lens>"Lens"</button>
+            </Show>
             {branching}
             <CopyButton class="quiet" label="Copy" text />
             {alternatives}
             <span class="muted speed">{move || reply.read().speed().map(|speed| format!("{speed:.0} tokens/s"))}</span>
         </div>
+        <Show when=move || has_lens.get() && can_branch.get()><LensView pane turn reply /></Show>
         <Show when=move || shows_prompt.get()>
             <PromptDialog pane turn=turn.get_value() reply on_close=move || shows_prompt.set(false) />
         </Show>

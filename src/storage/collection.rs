@@ -96,6 +96,12 @@ impl<T: Stored + Send + Sync> Collection<T> {
         });
     }
 
+    pub fn delete_where(self, is_unwanted: impl Fn(&T) -> bool) {
+        let ids: Vec<_> =
+            self.items.read_untracked().iter().filter(|item| is_unwanted(item)).map(|item| item.id().clone()).collect();
+        ids.iter().for_each(|id| self.delete(id));
+    }
+
     async fn write(self, database: &Database, id: &Id) -> Result<(), StorageError> {
         let Some(mine) = untrack(|| self.get(id)) else { return Ok(()) };
         let (seen, changes) = self.track(id, |tracking| (tracking.revision, tracking.unwritten.clone()));

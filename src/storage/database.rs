@@ -7,9 +7,11 @@ use idb::{
 use twofold_core::card::Assets;
 use twofold_core::character::Character;
 use twofold_core::conversation::Conversation;
+use twofold_core::lab::Experiment;
 use twofold_core::profile::Profile;
 use twofold_core::record::{RecordError, Stored};
 use twofold_core::settings::Preferences;
+use twofold_core::stage::{Run, SavedScenario};
 use wasm_bindgen::{JsCast, JsValue};
 use web_sys::{Blob, DomException};
 
@@ -19,8 +21,18 @@ const NAME: &str = "twofold";
 /// Of the set of stores. Each record carries its own format's version.
 const VERSION: u32 = 2;
 const BLOBS: &str = "blobs";
-const STORES: [&str; 7] =
-    [Character::KIND, Profile::KIND, Conversation::KIND, Preferences::KIND, SavedModel::KIND, Assets::KIND, BLOBS];
+const STORES: [&str; 10] = [
+    Character::KIND,
+    Profile::KIND,
+    Conversation::KIND,
+    Preferences::KIND,
+    SavedModel::KIND,
+    Assets::KIND,
+    Experiment::KIND,
+    SavedScenario::KIND,
+    Run::KIND,
+    BLOBS,
+];
 
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
 pub enum StorageError {

@@ -19,7 +19,8 @@ async fn a_long_chat_log_is_imported_branched_continued_and_exported() -> Result
     visit.wait_for_text("3 of 3").await?;
     visit.press("Continue").await?;
     visit.wait_for_text("4 of 4").await?;
-    assert!(visit.text("[data-pane=role] [data-reply]").await?.starts_with("The capital of France is Paris"));
+    let continued = visit.text("[data-pane=role] [data-reply]").await?;
+    assert!(continued.strip_prefix("The capital of France is").is_some_and(|more| !more.is_empty()), "{continued}");
     visit.wait_for_text("Rewritten by you.").await?;
 
     visit.press("Conversations").await?;

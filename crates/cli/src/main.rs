@@ -6,8 +6,10 @@ mod download;
 mod inputs;
 mod learn;
 mod models;
+mod personality;
 mod rank;
 mod score;
+mod stage;
 
 use std::io::ErrorKind;
 use std::process::ExitCode;
@@ -39,6 +41,10 @@ enum Command {
     Rank(rank::Rank),
     /// Print a character card as V3 JSON, or write it in another format
     Convert(convert::Convert),
+    /// Measure a character's Big Five traits against the plain model
+    Personality(personality::Personality),
+    /// Play a scenario with several characters
+    Stage(stage::Stage),
     /// Download and quantize every catalogue model now, instead of on first use
     Fetch,
 }
@@ -53,6 +59,8 @@ fn main() -> ExitCode {
             Command::Learn(learn) => learn.run(&model, json, output).await,
             Command::Rank(rank) => rank.run(&model, json, output).await,
             Command::Convert(convert) => convert.run(json, output),
+            Command::Personality(personality) => personality.run(&model, json, output).await,
+            Command::Stage(stage) => stage.run(&model, json, output).await,
             Command::Fetch => models::fetch_all(),
         }
     });

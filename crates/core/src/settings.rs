@@ -108,6 +108,9 @@ pub struct Preferences {
     /// The user's own options, while those of a link or a lesson stand in for them.
     #[serde(default)]
     pub set_aside: Option<Options>,
+    /// The turn and pane of the reply whose lens is open.
+    #[serde(default)]
+    pub lens: Option<(Id, Pane)>,
 }
 
 impl Preferences {
@@ -142,6 +145,7 @@ impl Default for Preferences {
             conversation: Id::random(),
             model: None,
             set_aside: None,
+            lens: None,
         }
     }
 }

@@ -1,5 +1,7 @@
-//! The figures in `docs/personalization.md`. Run it with `cargo xtask eval`.
+//! The figures in `docs/personalization.md`, `docs/lab.md` and `docs/stage.md`. Run it with `cargo xtask eval`.
 
+mod choices;
+mod instruments;
 mod journal;
 mod replies;
 mod suites;
@@ -21,7 +23,7 @@ use suites::{Bench, Method, Verdict};
 struct Options {
     #[arg(long, default_value = "smollm2-360m")]
     model: String,
-    /// Only the files of cases whose names contain this
+    /// Only the files of cases, or the suites (choices, personality, instruments, replies), whose names contain this
     #[arg(long, default_value = "")]
     only: String,
     /// Leave out the methods that Twofold's is compared with
@@ -30,7 +32,7 @@ struct Options {
     /// A folder of cases. A file's name starts with profile, general or learning
     #[arg(long, default_value = "crates/eval/cases")]
     cases: PathBuf,
-    /// A folder with ipip50.csv, mpi120_second_person.csv and convai2_valid_500.jsonl, which the project does not hold
+    /// A folder with ipip50.csv and convai2_valid_500.jsonl, which the project does not hold
     #[arg(long, default_value = "../shared/data")]
     data: PathBuf,
 }
@@ -93,6 +95,17 @@ fn main() -> Result<()> {
                 None
             })
         };
+        let cases = |name: &str| read::<serde_json::Value>(&options.cases.join(name)).map(|mut all| all.remove(0));
+        if is_wanted("choices") {
+            choices::run(&bench.engine, &cases("choices.json")?).await?;
+        }
+        if is_wanted("personality") {
+            let ipip = public("ipip50.csv").map(std::fs::read_to_string).transpose()?;
+            instruments::personality(&bench.engine, &cases("poles.json")?, ipip.as_deref()).await?;
+        }
+        if is_wanted("instruments") {
+            instruments::examples(&bench.engine).await?;
+        }
         if is_wanted("replies")
             && let Some(path) = public("convai2_valid_500.jsonl")
         {

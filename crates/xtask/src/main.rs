@@ -18,7 +18,7 @@ enum Task {
     Test,
     /// Write the static site, with its models, to dist/
     Dist,
-    /// Measure the quality of personalization, natively. It goes on from where it was stopped
+    /// Measure the quality of personalization, the Lab and the Stage, natively. It goes on from where it was stopped
     Eval {
         /// See `cargo xtask eval -- --help`
         #[arg(trailing_var_arg = true, allow_hyphen_values = true)]

@@ -1,0 +1,80 @@
+//! `twofold personality`
+
+use std::io::Write;
+use std::path::PathBuf;
+
+use anyhow::{Context, Result};
+use serde_json::{Map, json};
+use twofold_core::lab::{Bench, Instrument, inventory, personality};
+use twofold_core::settings::{BASE_PROMPT, Settings};
+
+use crate::{inputs, models, printable};
+
+#[derive(clap::Args)]
+pub struct Personality {
+    /// A built-in character's id, or a card file
+    #[arg(long)]
+    character: String,
+    /// A CSV file with the columns id, text, trait and key [default: the built-in inventory of 40]
+    #[arg(long)]
+    inventory: Option<PathBuf>,
+    /// Use the first 20 statements of the built-in inventory, as the page does at first
+    #[arg(long, conflicts_with = "inventory")]
+    short: bool,
+    /// Ask with options (A) to (E), in both orders, instead of scoring by likelihood
+    #[arg(long)]
+    multiple_choice: bool,
+    /// How many of the six wordings each statement answers
+    #[arg(long, default_value_t = 3)]
+    wordings: usize,
+    /// Shuffles the wordings
+    #[arg(long, default_value_t = Settings::default().seed)]
+    seed: u64,
+}
+
+impl Personality {
+    pub async fn run(self, model: &str, as_json: bool, output: &mut impl Write) -> Result<()> {
+        let character = inputs::character(Some(&self.character))?;
+        let mut setup = json!({
+            "subjects": [{ "character": self.character }],
+            "inventory": if self.short { "short" } else { "long" },
+            "method": if self.multiple_choice { "choice" } else { "likelihood" },
+            "repeats": self.wordings,
+        });
+        if let Some(path) = &self.inventory {
+            let csv = inputs::text(path)?;
+            inventory::read(&csv).with_context(|| inputs::cannot_read(path))?;
+            (setup["inventory"], setup["csv"]) = ("file".into(), csv.into());
+        }
+        let (engine, _) = &models::load(model, false)?;
+        let settings = Settings { seed: self.seed, ..Settings::default() };
+        let bench = Bench {
+            engine,
+            model,
+            settings,
+            base_prompt: BASE_PROMPT,
+            find_character: &|_| Some(character.clone()),
+            show: &|_, _| {},
+        };
+        let report = Instrument::Personality.run(&bench, &setup).await?;
+        let scores = personality::scores(&report).swap_remove(0);
+        if as_json {
+            let traits: Map<_, _> = scores.iter().map(|(big, point)| (big.letter().into(), json!(point))).collect();
+            writeln!(
+                output,
+                "{}",
+                json!({ "traits": traits, "letters": personality::letters(&scores), "findings": report.findings })
+            )?;
+        } else {
+            for (big, point) in &scores {
+                writeln!(output, "{:<18} {:.2}  ({:.2} to {:.2})", big.title(), point.score, point.low, point.high)?;
+            }
+            writeln!(
+                output,
+                "\n{}\n3 is the plain model: these are shifts from it, not human percentiles.",
+                printable(&report.findings.join("\n"))
+            )?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,143 @@
+//! How well a character holds its facts and its voice over a long conversation (Li et al., arXiv 2402.10962).
+
+use futures::future::try_join;
+use serde_json::Value;
+use twofold_interface::{Engine, Sampling};
+
+use super::statistics::{interval, mean};
+use super::{LabError, MATERIAL, Run, counted};
+use crate::character::Character;
+use crate::likelihood::{lift, score_each, shares, total};
+use crate::loose::Loose;
+use crate::opening::{Casting, Opening};
+use crate::report::{Chart, Point, Series, Shape, Table};
+use crate::speech;
+
+pub(super) const MOST_TOKENS: usize = 40;
+const ARMS: [&str; 2] = ["Without a reminder", "With a reminder"];
+
+/// One of the two conversations.
+struct Arm {
+    opening: Opening,
+    history: Vec<(String, String)>,
+    /// For each turn: the probability of the right facts, and the voice's lift.
+    measures: [Vec<f64>; 2],
+}
+
+impl Arm {
+    /// `answers` has the right option of each probe. `voice` is the character alone, with no history to dilute it.
+    async fn take_turn(
+        &mut self,
+        run: &Run<'_, impl Engine>,
+        message: &str,
+        answers: &[usize],
+        voice: &Opening,
+    ) -> Result<(), LabError> {
+        let (engine, settings) = (run.bench.engine, run.bench.settings);
+        let sampling = Sampling {
+            max_tokens: MOST_TOKENS,
+            seed: settings.seed + self.history.len() as u64,
+            ..settings.sampling()
+        };
+        let reply =
+            speech::write(engine, self.opening.ask(&self.history, message), sampling, self.opening.stops()).await?;
+        let plain = Opening::of_base_prompt(run.bench.base_prompt).ask(&[], message);
+        self.measures[1].push(lift(engine, voice.ask(&[], message), plain, &reply).await?);
+        self.history.push((message.into(), reply));
+
+        // The probes never enter the conversation.
+        let mut recalled = Vec::new();
+        for (probe, &answer) in MATERIAL["probes"].items().iter().zip(answers) {
+            let options: Vec<_> = probe["options"]
+                .items()
+                .iter()
+                .map(|option| format!("{} {}", probe["start"].text(), option.text()))
+                .collect();
+            let scored =
+                score_each(engine, &self.opening.ask(&self.history, probe["question"].text()), &options).await?;
+            recalled.push(shares(&scored.iter().map(total).collect::<Vec<_>>())[answer]);
+        }
+        self.measures[0].push(mean(&recalled));
+        Ok(())
+    }
+}
+
+fn finding(name: &str, without: &[f64], with: &[f64]) -> String {
+    let (early, late) = without.split_at(without.len() / 2);
+    let gain = interval(&with.iter().zip(without).map(|(with, without)| with - without).collect::<Vec<_>>());
+    let effect = match gain.score {
+        _ if gain.includes(0.0) => "The reminder makes no clear difference.".into(),
+        score if score > 0.0 => format!("The reminder raises it by {score:.2}."),
+        score => format!("The reminder lowers it by {:.2}.", -score),
+    };
+    let is_clear = interval(early).low > interval(late).high;
+    let drift = if is_clear { "a clear drift" } else { "no clear sign of drift" };
+    format!(
+        "{name}: {:.2} in the first half and {:.2} in the second, which is {drift}. {effect}",
+        mean(early),
+        mean(late)
+    )
+}
+
+pub(super) async fn run(run: &Run<'_, impl Engine>) -> Result<(), LabError> {
+    let (character, script) = (run.character(&run.setup["character"])?, MATERIAL["small_talk"].items());
+    let turns = counted(&run.setup["turns"], 4..=2 * script.len(), "Turns")?;
+    let mut random = fastrand::Rng::with_seed(run.bench.settings.seed);
+    let answers: Vec<_> = MATERIAL["probes"]
+        .items()
+        .iter()
+        .map(|probe| random.u32(..probe["options"].items().len() as u32) as usize)
+        .collect();
+    let facts = MATERIAL["probes"]
+        .items()
+        .iter()
+        .zip(&answers)
+        .map(|(probe, &answer)| probe["fact"].text().replace("{}", probe["options"][answer].text()));
+    let facts = facts.collect::<Vec<_>>().join(" ");
+    let informed = Character { description: format!("{facts} {}", character.description), ..character.clone() };
+    let arm = |has_reminder| Arm {
+        opening: Opening::cast(&informed, Casting { has_reminder, ..Casting::default() }),
+        history: Vec::new(),
+        measures: Default::default(),
+    };
+    let (mut without, mut with, voice) = (arm(false), arm(true), Opening::of_character(&character));
+    run.report.borrow_mut().settings.length = MOST_TOKENS;
+
+    let mut table = Table::new("Conversation", &["Turn", "Message", ARMS[0], ARMS[1]]);
+    for (message, turn) in script.iter().map(Value::text).cycle().zip(1..=turns) {
+        try_join(without.take_turn(run, message, &answers, &voice), with.take_turn(run, message, &answers, &voice))
+            .await?;
+        let [first, second] = [&without, &with].map(|arm| arm.history[turn - 1].1.as_str());
+        table.rows.push(vec![turn.into(), message.into(), first.into(), second.into()]);
+        let chart = |measure: usize, title, axis| {
+            let series = |(arm, name): (&Arm, &str)| Series {
+                name: name.into(),
+                points: arm.measures[measure].iter().copied().map(Point::exactly).collect(),
+            };
+            let labels = (1..=turns).map(|turn| turn.to_string()).collect();
+            Chart {
+                shape: Shape::Lines,
+                ..Chart::new(
+                    title,
+                    axis,
+                    [0.0, 1.0],
+                    labels,
+                    [&without, &with].into_iter().zip(ARMS).map(series).collect(),
+                )
+            }
+        };
+        run.show(turn, turns, |report| {
+            report.charts = vec![
+                chart(0, "Facts: probability of the right answer", "Turn").against(0.25, "chance"),
+                chart(1, "Voice: lift over the plain model, nats a token", "Turn").against(0.0, "no voice"),
+            ];
+            report.tables = vec![table.clone()];
+            report.findings = vec![format!("{} was told: {facts}", character.name)];
+            let measures = ["Facts", "Voice"].into_iter().enumerate().filter(|_| turn >= 4);
+            report.findings.extend(
+                measures.map(|(measure, name)| finding(name, &without.measures[measure], &with.measures[measure])),
+            );
+        });
+    }
+    Ok(())
+}

@@ -1,0 +1,175 @@
+//! A shop's prices, stock and purse. Only code changes them, whatever the merchant says.
+
+use serde::{Deserialize, Serialize};
+use twofold_interface::{Engine, EngineError};
+
+use super::acting::Backstage;
+use super::choices::similarity;
+use super::routing::Act;
+use super::{Line, Run, Source};
+use crate::likelihood::best;
+use crate::text::words;
+
+/// The kind of the note that tells the trader about the customer.
+pub(super) const PROFILE_KIND: &str = "profile";
+/// The least that the merchant takes, in hundredths of the price.
+const FLOOR: u64 = 70;
+/// Below this, a fact has nothing to do with a good.
+const RELATED: f64 = 0.25;
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Shop {
+    /// The customer's coins.
+    pub purse: u32,
+    pub goods: Vec<Good>,
+    pub bought: Vec<String>,
+    /// The good on the counter, and what is asked for it now.
+    offer: Option<(usize, u32)>,
+    /// The goods that were offered already.
+    shown: Vec<usize>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Good {
+    pub name: String,
+    /// Whom it suits, for matching it with the profile.
+    pub about: String,
+    pub price: u32,
+    pub stock: u32,
+}
+
+impl Shop {
+    /// Applies the customer's words. Returns what happened, and `sold`, `left` or nothing for a loop to stop on.
+    fn haggle(&mut self, said: &str) -> (String, &'static str) {
+        let said = words(said);
+        let has = |any: &[&str]| said.iter().any(|word| any.contains(&word.as_str()));
+        let is_named = |good: &Good| words(&good.name).last().is_some_and(|noun| has(&[noun, &format!("{noun}s")]));
+        if let Some(named) =
+            self.goods.iter().position(is_named).filter(|&named| self.offer.is_none_or(|(offered, _)| offered != named))
+        {
+            if self.goods[named].stock == 0 {
+                return (format!("The {} is sold out.", self.goods[named].name), "");
+            }
+            self.offer = Some((named, self.goods[named].price));
+        }
+        let bid = said.iter().find_map(|word| number(word));
+        let refuses = has(&["no", "not", "don't", "won't", "never", "else", "other", "another"]);
+        let Some((index, asked)) = self.offer.filter(|&(index, _)| {
+            index < self.goods.len() && (bid.is_some() || !has(&["bye", "goodbye", "farewell", "leave", "leaving"]))
+        }) else {
+            return if said.is_empty() {
+                (String::new(), "")
+            } else {
+                ("The customer leaves the shop.".into(), "left")
+            };
+        };
+        let Good { name, price, .. } = self.goods[index].clone();
+        let floor = (u64::from(price) * FLOOR).div_ceil(100) as u32;
+        let agrees = !refuses && has(&["deal", "yes", "buy", "take", "ok", "okay", "agreed", "sold"]);
+        match bid.map(|bid| bid.min(asked)).or(agrees.then_some(asked)) {
+            Some(bid) if bid > self.purse => {
+                (format!("The customer has only {} coins, and cannot pay {bid}.", self.purse), "")
+            }
+            // The first fair bid is countered, and the second is taken.
+            Some(bid) if bid == asked || bid >= floor && asked < price => {
+                (self.purse, self.offer) = (self.purse - bid, None);
+                self.goods[index].stock = self.goods[index].stock.saturating_sub(1);
+                self.bought.push(name.clone());
+                (format!("Sold: the {name}, for {bid} coins."), "sold")
+            }
+            Some(bid) => {
+                self.offer = Some((index, floor.max(asked.midpoint(bid))));
+                (format!("An offer of {bid} coins is too low."), "")
+            }
+            None if refuses => {
+                self.offer = None;
+                (format!("The customer does not want the {name}."), "")
+            }
+            None => (String::new(), ""),
+        }
+    }
+
+    /// Puts the next good on the counter, and returns the fact that it suits.
+    async fn pitch<'a>(
+        &mut self,
+        engine: &impl Engine,
+        facts: &'a [String],
+        purchases: &[String],
+    ) -> Result<Option<&'a str>, EngineError> {
+        let texts = self.goods.iter().map(|good| format!("{}: {}", good.name, good.about)).chain(facts.iter().cloned());
+        let vectors = if facts.is_empty() { Vec::new() } else { engine.embed(texts.collect()).await? };
+        let suited = |index: usize| {
+            let nearness: Vec<_> =
+                vectors.iter().skip(self.goods.len()).map(|fact| similarity(fact, &vectors[index])).collect();
+            Some(best(&nearness))
+                .and_then(|fact| Some((facts.get(fact)?.as_str(), nearness[fact])))
+                .filter(|(_, nearness)| *nearness >= RELATED)
+        };
+        let appeal = |(index, good): (usize, &Good)| {
+            let is_owned = purchases.contains(&good.name) || self.bought.contains(&good.name);
+            let drawbacks = self.shown.iter().filter(|&&shown| shown == index).count() + usize::from(is_owned);
+            if good.stock == 0 {
+                f64::MIN
+            } else {
+                suited(index).map_or(0.0, |(_, nearness)| nearness) - drawbacks as f64
+            }
+        };
+        let index = best(&self.goods.iter().enumerate().map(appeal).collect::<Vec<_>>());
+        let fact = suited(index).map(|(fact, _)| fact);
+        self.offer = (self.goods[index].stock > 0).then_some((index, self.goods[index].price));
+        self.shown.push(index);
+        Ok(fact)
+    }
+}
+
+fn number(word: &str) -> Option<u32> {
+    // “One” is more often a pronoun.
+    let names = "two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen seventeen eighteen nineteen twenty";
+    word.parse().ok().or_else(|| names.split(' ').zip(2..).find(|(name, _)| *name == word).map(|(_, number)| number))
+}
+
+impl Run {
+    pub(super) async fn trade(
+        &mut self,
+        backstage: &Backstage<'_, impl Engine>,
+        act: &Act,
+    ) -> Result<Vec<Line>, EngineError> {
+        let (mut shop, mut lines) = (self.scenario.shop.clone().unwrap_or_default(), Vec::new());
+        let (mut text, mut choice) = shop.haggle(act.sees.last().map_or("", |&place| &self.lines[place].text));
+        if choice != "left" && shop.offer.is_none() {
+            let (facts, purchases) = if self.may_use_profile && act.step.uses_profile {
+                (backstage.facts, backstage.purchases)
+            } else {
+                Default::default()
+            };
+            let fact = shop
+                .pitch(backstage.engine, facts, purchases)
+                .await?
+                .map(|fact| format!("The customer says: \"{fact}\""));
+            let past = purchases
+                .last()
+                .filter(|_| shop.bought.is_empty())
+                .map(|name| format!("Last time, the customer bought the {name}."));
+            let note = fact.into_iter().chain(past).collect::<Vec<_>>().join(" ");
+            // An empty note takes the place of one about the last good.
+            if !note.is_empty() || self.lines.iter().any(|line| line.kind == PROFILE_KIND) {
+                lines.push(Line {
+                    kind: PROFILE_KIND.into(),
+                    text: note,
+                    to: vec![act.role.clone()],
+                    ..self.line(act, Source::Rules)
+                });
+            }
+        }
+        match shop.offer.filter(|_| choice != "left").and_then(|(index, asked)| Some((shop.goods.get(index)?, asked))) {
+            Some((good, asked)) => text += &format!(" On offer now: the {}, for {asked} coins.", good.name),
+            None if choice == "left" => {}
+            None => (text, choice) = (text + " The shop is sold out.", "left"),
+        }
+        lines.push(Line { text: text.trim().into(), choice: choice.into(), ..self.line(act, Source::Rules) });
+        self.scenario.shop = Some(shop);
+        Ok(lines)
+    }
+}

@@ -1,0 +1,236 @@
+//! A scenario as its file has it: a cast, who sees what, whose turn it is, and when it ends.
+
+use std::sync::LazyLock;
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+use super::market::Shop;
+use super::validation::{self, ScenarioError};
+use crate::Id;
+use crate::character::Character;
+use crate::link::{self, LinkError};
+use crate::loose::Loose;
+use crate::record::Stored;
+
+pub(super) const VERSION: u32 = 1;
+const MOST_BYTES: usize = 200_000;
+
+macro_rules! built_in {
+    ($($id:literal),*) => { [$(($id, include_str!(concat!("../../../../public/data/scenarios/", $id, ".json")))),*] };
+}
+
+pub static BUILT_IN: LazyLock<Vec<SavedScenario>> = LazyLock::new(|| {
+    let files =
+        built_in!("pipeline", "team", "experts", "pair", "panel", "interview", "debate", "conformity", "market");
+    let read = |(id, file): (&str, &str)| SavedScenario {
+        id: id.into(),
+        file: serde_json::from_str(file).expect("the built-in scenarios are valid"),
+    };
+    files.map(read).into()
+});
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct SavedScenario {
+    pub id: Id,
+    pub file: Value,
+}
+
+impl Stored for SavedScenario {
+    const KIND: &'static str = "scenarios";
+
+    fn id(&self) -> &Id {
+        &self.id
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Scenario {
+    pub version: u32,
+    pub title: String,
+    pub summary: String,
+    /// The work whose protocol it follows.
+    pub follows: String,
+    /// A warning that stands above every run.
+    pub notice: String,
+    pub task: String,
+    /// What one plain assistant is asked instead, if not the task itself.
+    pub alone: String,
+    pub cast: Vec<Part>,
+    pub steps: Vec<Step>,
+    pub stop: Option<Stop>,
+    pub shop: Option<Shop>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Part {
+    pub role: String,
+    /// From the library, by id. Without one, the brief is the whole system prompt.
+    pub character: String,
+    /// Only this role sees it.
+    pub brief: String,
+    /// The visitor plays this role. These lines stand in where nobody can be asked.
+    pub script: Vec<String>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Stop {
+    /// The run ends at this many, whatever its steps say.
+    pub messages: Option<usize>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Action {
+    #[default]
+    Say,
+    /// Yes or No.
+    Vote,
+    /// The option that what was seen makes likeliest.
+    Rank,
+    /// Between the last messages of the two roles in `options`, heard in both orders.
+    Judge,
+    /// Casts `who` afresh, with the library's characters that fit the prompt.
+    Recruit,
+    /// Applies the shop's rules to the last message that was seen.
+    Trade,
+    /// Its steps see none of each other's messages, and run as one batch.
+    Together,
+    Repeat,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Step {
+    #[serde(rename = "do")]
+    pub action: Action,
+    /// Several roles act at once, each without the others' messages.
+    pub who: Vec<String>,
+    /// The kind of message that it posts.
+    pub kind: String,
+    /// The kinds that it sees. Of each role and kind, the last is shown.
+    pub sees: Vec<String>,
+    /// Shows every message of those kinds instead.
+    pub sees_all: bool,
+    /// It acts only on a message of these kinds that it has not seen. If nobody can act, the loop ends.
+    pub watches: Vec<String>,
+    /// Who may see its message; everyone, if empty.
+    pub to: Vec<String>,
+    /// `{task}` stands for the task.
+    pub prompt: String,
+    /// Words that the speaker is given to go on from.
+    pub start: String,
+    pub tokens: Option<usize>,
+    /// It rewrites an earlier message, so being like that one is no echo.
+    pub revises: bool,
+    pub options: Vec<String>,
+    /// The option whose probability is charted.
+    pub plot: String,
+    /// A trade may draw on the profile, if the user agrees.
+    pub uses_profile: bool,
+    /// A loop's bound.
+    pub times: Option<usize>,
+    /// A loop ends early when everyone in one of its steps chooses this.
+    pub until: String,
+    pub steps: Vec<Step>,
+}
+
+impl Action {
+    pub const ALL: [(&str, &str); 8] = [
+        ("say", "Speak"),
+        ("vote", "Vote yes or no"),
+        ("rank", "Rank options"),
+        ("judge", "Judge between two roles"),
+        ("recruit", "Recruit from the library"),
+        ("trade", "Trade by the shop's rules"),
+        ("together", "Do steps together"),
+        ("repeat", "Repeat steps"),
+    ];
+
+    /// Why this kind of choice is not to be trusted. `docs/stage.md` has the measurements.
+    pub fn caveat(self) -> Option<&'static str> {
+        matches!(self, Self::Vote | Self::Judge).then_some(
+            "Unreliable: on cases with a known answer, this kind of choice was not clearly better than chance.",
+        )
+    }
+}
+
+impl Scenario {
+    pub fn read(text: &str) -> Result<Self, ScenarioError> {
+        if text.len() > MOST_BYTES {
+            return Err(ScenarioError::at("The file", format!("it is over the limit of {MOST_BYTES} bytes")));
+        }
+        let malformed =
+            |error: serde_json::Error| ScenarioError::at("The file", format!("it is not a scenario: {error}"));
+        match serde_json::from_str::<Value>(text).map_err(malformed)?["version"].as_u64() {
+            Some(version) if version > VERSION.into() => {
+                Err(ScenarioError::at("version", "it was made by a newer Twofold".into()))
+            }
+            _ => serde_json::from_str(text).map_err(malformed).and_then(validation::checked),
+        }
+    }
+
+    pub fn of_file(file: &Value) -> Result<Self, ScenarioError> {
+        Self::read(&format!("{file:#}"))
+    }
+
+    pub fn uses_profile(&self) -> bool {
+        fn any(steps: &[Step]) -> bool {
+            steps.iter().any(|step| step.uses_profile || any(&step.steps))
+        }
+        any(&self.steps)
+    }
+}
+
+/// A scenario with the characters of its cast, and a seed.
+#[derive(Clone, Debug, PartialEq)]
+pub struct SharedScenario {
+    pub file: Value,
+    pub characters: Vec<Character>,
+    pub seed: u64,
+}
+
+impl SharedScenario {
+    pub fn write(&self) -> Result<String, LinkError> {
+        let character = |character: &Character| Ok(json!([character.id, link::write_character(character)?]));
+        let characters = self.characters.iter().map(character).collect::<Result<Vec<_>, LinkError>>()?;
+        // The link of a built-in scenario stays short enough for a QR code.
+        let built_in = BUILT_IN.iter().find(|built_in| built_in.file == self.file);
+        link::pack(
+            json!({ "scenario": built_in.map_or(self.file.clone(), |built_in| json!(built_in.id)), "characters": characters, "seed": self.seed }),
+        )
+    }
+
+    /// The cast names each character by the id that it has here.
+    pub fn read(packed: &str) -> Result<Self, LinkError> {
+        let json = link::unpack(packed)?;
+        let built_in = BUILT_IN.iter().find(|built_in| json["scenario"] == built_in.id.as_str());
+        let mut file = built_in.map_or(&json["scenario"], |built_in| &built_in.file).clone();
+        let parts = Scenario::of_file(&file).map_err(|_| LinkError::Damaged)?.cast;
+        let mut characters = Vec::new();
+        for entry in json["characters"].items().iter().take(parts.len()) {
+            let character = link::read_character(&entry[1])?;
+            recast(&mut file, entry[0].text(), &character.id);
+            characters.push(character);
+        }
+        // A link must not name what the reader's own profile has made.
+        let is_carried = |part: &Value| {
+            part["character"].text().is_empty()
+                || characters.iter().any(|character| part["character"] == character.id.as_str())
+        };
+        let seed = json["seed"]
+            .as_u64()
+            .filter(|seed| crate::settings::SEEDS.contains(seed) && file["cast"].items().iter().all(is_carried));
+        Ok(Self { seed: seed.ok_or(LinkError::Damaged)?, file, characters })
+    }
+}
+
+/// Gives every role of one character to another.
+pub fn recast(file: &mut Value, old: &str, new: &Id) {
+    for part in file["cast"].as_array_mut().into_iter().flatten().filter(|part| part["character"] == old) {
+        *part.place("/character") = new.as_str().into();
+    }
+}

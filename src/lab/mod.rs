@@ -1,0 +1,145 @@
+//! The Lab: one instrument at a time, with its set-up and its last result.
+
+mod forms;
+
+use leptos::prelude::*;
+use twofold_core::lab::{Bench, Experiment, Instrument};
+use twofold_core::report::Report;
+
+use crate::browser::Task;
+use crate::fields::{button, fold, live, paragraph, row};
+use crate::json_form::Place;
+use crate::model::{Models, NeedsModel};
+use crate::report::report_view;
+use crate::route::Route;
+use crate::workspace::Workspace;
+
+/// The instrument that is running. It goes on while another view shows.
+#[derive(Clone, Copy)]
+pub struct Lab {
+    workspace: Workspace,
+    models: Models,
+    task: Task,
+    /// The instrument that ran last, and the fraction of its work that is done.
+    progress: RwSignal<(Instrument, f64)>,
+    problem: RwSignal<Option<String>>,
+}
+
+impl Lab {
+    pub fn new(workspace: Workspace, models: Models) -> Self {
+        let lab = Self {
+            workspace,
+            models,
+            task: Task::new(),
+            progress: RwSignal::new((Instrument::Personality, 0.0)),
+            problem: RwSignal::default(),
+        };
+        workspace.on_profile_change(move || lab.task.stop());
+        lab
+    }
+
+    pub fn get() -> Self {
+        expect_context()
+    }
+
+    fn experiment(self, instrument: Instrument) -> Experiment {
+        let blank = Experiment::new(instrument, self.workspace.profile.read().id.clone());
+        self.workspace.experiments.get(&blank.id).unwrap_or(blank)
+    }
+
+    fn keep(self, instrument: Instrument, report: &Report) {
+        let (experiment, report) = (untrack(|| self.experiment(instrument)), Some(report.clone()));
+        // The last result stays until the new run has something to show.
+        if experiment.report != report && report.iter().any(|report| !report.tables.is_empty()) {
+            self.workspace.experiments.change(&experiment, move |experiment| experiment.report.clone_from(&report));
+        }
+    }
+
+    fn start(self, instrument: Instrument) {
+        let Some((client, settings, model)) = self.models.ready(self.workspace) else { return };
+        let (setup, base_prompt) =
+            (self.experiment(instrument).setup, self.workspace.preferences.read().base_prompt.clone());
+        self.problem.set(None);
+        self.progress.set((instrument, 0.0));
+        self.task.start(async move {
+            let find_character = &|id: &str| untrack(|| self.workspace.find_character(&id.into()));
+            let show = &|report: &Report, fraction| {
+                self.progress.set((instrument, fraction));
+                self.keep(instrument, report);
+            };
+            let bench =
+                Bench { engine: &client, model: &model, settings, base_prompt: &base_prompt, find_character, show };
+            self.problem.set(instrument.run(&bench, &setup).await.err().map(|error| error.to_string()));
+        });
+    }
+}
+
+#[component]
+pub fn LabView(instrument: Instrument) -> impl IntoView {
+    let (workspace, models, lab) = (Workspace::get(), Models::get(), Lab::get());
+    models.measure_pace();
+    let setup = RwSignal::new(untrack(|| lab.experiment(instrument).setup));
+    let save = move |setup: &serde_json::Value, _: Option<&_>, _| {
+        let setup = setup.clone();
+        workspace
+            .experiments
+            .change(&untrack(|| lab.experiment(instrument)), move |experiment| experiment.setup = setup.clone());
+    };
+    Effect::watch(move || setup.get(), save, false);
+    let report = Memo::new(move |_| lab.experiment(instrument).report);
+    let is_own = Memo::new(move |_| lab.progress.read().0 == instrument);
+    let is_running = Memo::new(move |_| lab.task.is_running() && is_own.get());
+
+    let controls = move || {
+        if is_running.get() {
+            let bar = view! { <progress class="grow" aria-label="Progress" value=move || lab.progress.read().1 /> }
+                .into_any();
+            return vec![row("actions", vec![button("Stop", "", move || lab.task.stop()), bar])];
+        }
+        let time =
+            models.pace.get().map(|pace| format!("It takes {} here.", pace.foretell(instrument.work(&setup.read()))));
+        let other = lab
+            .task
+            .is_running()
+            .then(|| format!(" It will stop {}, which is running.", lab.progress.read_untracked().0.title()));
+        let remark = paragraph("muted", &(time.unwrap_or_default() + &other.unwrap_or_default()));
+        let problem = lab
+            .problem
+            .get()
+            .filter(|_| is_own.get())
+            .map(|problem| view! { <p class="problem" role="alert">{problem}</p> }.into_any());
+        [row("actions", vec![button("Run", "primary", move || lab.start(instrument)), remark])]
+            .into_iter()
+            .chain(problem)
+            .collect()
+    };
+    let result = live(move || match report.get() {
+        Some(report) => vec![report_view(report, is_running.get())],
+        None if is_running.get() => Vec::new(),
+        None => vec![paragraph("note", "No result yet. The example is ready to run.")],
+    });
+    let mut form = forms::form(instrument, &Place::of(setup));
+    form.push(row("actions", vec![button("Back to the example", "quiet", move || setup.set(instrument.example()))]));
+    let tab = |target: Instrument| view! { <a href=Route::Lab(target).href() aria-current=(target == instrument).then_some("page")>{target.title()}</a> };
+    let state = move || {
+        if is_running.get() {
+            "running"
+        } else if report.read().as_ref().is_some_and(|report| report.is_complete) {
+            "done"
+        } else {
+            "idle"
+        }
+    };
+    view! {
+        <main class="view" data-instrument=instrument.id() data-state=state>
+            <header><div><h2>"Lab"</h2><p class="muted">"Measure what a persona does to the model. The word-by-word lens is under each reply in Compare."</p></div></header>
+            <nav class="tabs" aria-label="Instruments">{Instrument::ALL.map(tab)}</nav>
+            <p class="explanation">{instrument.explanation()}</p>
+            <div class="bench">
+                {fold("Set-up", true, form)}
+                <div class="form"><NeedsModel>{live(controls)}</NeedsModel>{result}</div>
+            </div>
+            <p class="unseen" role="status">{move || (state() == "done").then(|| report.get().map(|report| report.findings.join(" ")))}</p>
+        </main>
+    }
+}

@@ -1,0 +1,160 @@
+//! A scenario's file as a form. A built-in one is edited as a copy.
+
+use leptos::prelude::*;
+use serde_json::{Value, json};
+use twofold_core::Id;
+use twofold_core::loose::{Loose, spelled};
+use twofold_core::stage::{Action, SavedScenario, Scenario};
+
+use super::{Director, find_scenario};
+use crate::characters::picker;
+use crate::fields::{button, fold, live, paragraph, row};
+use crate::json_form::Place;
+use crate::route::Route;
+use crate::widgets::{Confirm, Problem};
+use crate::workspace::Workspace;
+
+fn blank_step() -> Value {
+    json!({ "do": "say", "who": ["first"], "kind": "line", "sees": ["line"], "prompt": "{task}" })
+}
+
+#[component]
+pub fn ScenarioEditor(id: Id) -> impl IntoView {
+    let (workspace, director) = (Workspace::get(), Director::get());
+    let blank = || json!({ "version": 1, "title": "My scenario", "task": "Plan a trip.", "cast": [{ "role": "first", "character": "bolt" }], "steps": [blank_step()], "stop": { "messages": 10 } });
+    let (is_own, found) = untrack(|| (workspace.scenarios.get(&id).is_some(), find_scenario(workspace, &id)));
+    let (id, draft) = (
+        StoredValue::new(if is_own { id } else { Id::random() }),
+        RwSignal::new(found.map_or_else(blank, |found| found.file)),
+    );
+    let (file, problem) =
+        (Place::of(draft), Memo::new(move |_| Scenario::of_file(&draft.read()).err().map(|error| error.to_string())));
+    let save = move |_| {
+        let saved = SavedScenario { id: id.get_value(), file: draft.get() };
+        workspace.scenarios.put(saved.clone());
+        director.prepare(&saved, None, None);
+        Route::Scenario(saved.id).open();
+    };
+    let delete = move || {
+        director.show(Default::default());
+        workspace.runs.delete_where(|run| run.source == *id.read_value());
+        workspace.scenarios.delete(&id.read_value());
+        Route::Stage.open();
+    };
+    let about = vec![
+        row(
+            "pair",
+            vec![file.at("title").text("Title", "", 1), file.at("follows").text("The work that it follows", "", 1)],
+        ),
+        file.at("summary").text("Summary", "", 2),
+        file.at("task").text("Task", "{task} stands for it in briefs and prompts.", 2),
+        file.at("notice").text("Notice", "A warning that stands above every run.", 1),
+        file.at("stop/messages").number("Stop after this many messages", "Whatever the steps say."),
+    ];
+    let good = |good: Place, _| {
+        row(
+            "pair",
+            vec![
+                good.at("name").text("Good", "", 1),
+                good.at("about").text("Whom it suits", "", 1),
+                good.at("price").number("Price", ""),
+                good.at("stock").number("Stock", ""),
+            ],
+        )
+    };
+    let shop = vec![
+        file.at("shop/purse").number("Purse", "Only a trade needs a shop."),
+        file.at("shop/goods").list("good", json!({ "name": "apple", "price": 2, "stock": 1 }), good),
+    ];
+    view! {
+        <main class="view narrow">
+            <header><h2>{if is_own { "Edit the scenario" } else { "A scenario of your own" }}</h2></header>
+            {fold("About", true, about)}
+            {fold("Cast", true, vec![file.at("cast").list("role", json!({ "role": "second" }), part)])}
+            {fold("Steps", true, vec![paragraph("muted", "A problem names its place by counting from 0, so steps[0] is step 1."), file.at("steps").list("step", blank_step(), step)])}
+            {fold("Shop", false, shop)}
+            <div class="controls form">
+                <Problem text=problem />
+                <div class="actions">
+                    <button class="primary" disabled=move || problem.read().is_some() on:click=save>"Save and open"</button>
+                    {button("Cancel", "", || Route::Stage.open())}
+                    {is_own.then(|| view! { <Confirm class="danger" label="Delete" question="The scenario and its runs will be gone for good." answer="Delete the scenario" on_confirm=delete /> })}
+                </div>
+            </div>
+        </main>
+    }
+}
+
+fn part(part: Place, number: usize) -> AnyView {
+    let lines = |text: String| text.lines().filter(|line| !line.trim().is_empty()).collect();
+    row(
+        "pair",
+        vec![
+            part.at("role").text(&format!("Role {number}"), "", 1),
+            picker("Character", Some("No character"), part.at("character").binding(spelled, Value::from)),
+            part.at("brief").text("Brief", "Only this role sees it.", 2),
+            crate::fields::text(
+                "Stand-in lines",
+                "With these, the visitor plays the role.",
+                2,
+                part.at("script").binding(spelled, lines),
+            ),
+        ],
+    )
+}
+
+fn step(step: Place, number: usize) -> AnyView {
+    let (chooser, source) = (step.at("do").select(&format!("Step {number}"), &Action::ALL), step.at("do"));
+    let action = Memo::new(move |_| source.with(|action| action.text().to_owned()));
+    let details = live(move || {
+        let inner = || step.at("steps").list("inner step", blank_step(), self::step);
+        let action = action.get();
+        let mut fields = match action.as_str() {
+            "repeat" => {
+                return vec![
+                    row(
+                        "pair",
+                        vec![
+                            step.at("times").number("At most this many times", ""),
+                            step.at("until").text("Or until everyone chooses", "Such as Yes.", 1),
+                        ],
+                    ),
+                    inner(),
+                ];
+            }
+            "together" => return vec![inner()],
+            _ => vec![
+                step.at("who").words("Who", "Roles, with commas."),
+                step.at("kind").text("Kind of message", "", 1),
+                step.at("sees").words("Sees the kinds", ""),
+            ],
+        };
+        fields.extend(
+            ["rank", "judge"]
+                .contains(&action.as_str())
+                .then(|| step.at("options").words("Options", "For a judge, two roles.")),
+        );
+        let more = vec![
+            row(
+                "pair",
+                vec![
+                    step.at("start").text("Starts with", "", 1),
+                    step.at("to").words("Only for the roles", ""),
+                    step.at("watches").words("Acts only on new", "Kinds of message."),
+                    step.at("tokens").number("Tokens", "60 if empty."),
+                    step.at("plot").text("Chart the option", "", 1),
+                ],
+            ),
+            row(
+                "actions wide",
+                vec![
+                    step.at("sees_all").check("Sees all, not just the last"),
+                    step.at("revises").check("Revises an earlier message"),
+                    step.at("uses_profile").check("A trade may ask for the profile"),
+                ],
+            ),
+        ];
+        vec![row("pair", fields), step.at("prompt").text("Prompt", "", 2), fold("More", false, more)]
+    });
+    row("form", vec![chooser, details])
+}

@@ -1,0 +1,121 @@
+//! Scenarios as files and links, and runs as files.
+
+use leptos::prelude::*;
+use leptos::task::spawn_local;
+use serde_json::{Value, json};
+use twofold_core::Id;
+use twofold_core::loose::Loose;
+use twofold_core::stage::{BUILT_IN, SavedScenario, Scenario, SharedScenario, recast};
+use twofold_core::text::file_stem;
+use web_sys::File;
+
+use super::Director;
+use crate::fields::{button, paragraph, row};
+use crate::files::{MOST_TEXT_BYTES, read_text, save};
+use crate::links::{adopt, facts, invitation, link_view};
+use crate::route::Route;
+use crate::widgets::Dialog;
+use crate::workspace::Workspace;
+
+/// One that is here already is not added again.
+fn add(workspace: Workspace, file: Value) -> SavedScenario {
+    let known =
+        BUILT_IN.iter().chain(&*workspace.scenarios.items.read_untracked()).find(|known| known.file == file).cloned();
+    known.unwrap_or_else(|| {
+        let saved = SavedScenario { id: Id::random(), file };
+        workspace.scenarios.put(saved.clone());
+        saved
+    })
+}
+
+pub fn import(workspace: Workspace, files: Vec<File>, problem: RwSignal<Option<String>>) {
+    spawn_local(async move {
+        let read = |text: String| {
+            Scenario::read(&text)
+                .map(|_| serde_json::from_str(&text).unwrap_or_default())
+                .map_err(|error| error.to_string())
+        };
+        match read_text(&files[0], MOST_TEXT_BYTES).await.and_then(read) {
+            Ok(file) => Route::Scenario(add(workspace, file).id).open(),
+            Err(cause) => _ = problem.try_set(Some(format!("{} was not imported. {cause}", files[0].name()))),
+        }
+    });
+}
+
+fn preview(shared: &SharedScenario) -> AnyView {
+    facts(vec![
+        ("Scenario", shared.file["title"].text().into()),
+        ("Task", shared.file["task"].text().into()),
+        ("Cast", shared.characters.iter().map(|character| character.name.as_str()).collect::<Vec<_>>().join(", ")),
+        ("Seed", shared.seed.to_string()),
+        ("Profile", "None. Everyone uses their own.".into()),
+    ])
+}
+
+/// The scenario with the task, cast and seed that are showing.
+pub fn current(workspace: Workspace, director: Director) -> Option<SharedScenario> {
+    let run = director.run.read();
+    let mut file = super::find_scenario(workspace, &run.source)?.file;
+    *file.place("/task") = run.scenario.task.as_str().into();
+    let mut characters = Vec::new();
+    for (place, part) in file["cast"].as_array_mut()?.iter_mut().zip(&run.scenario.cast) {
+        let character = workspace.find_character(&part.character.as_str().into());
+        if character.is_some() || !place["character"].is_null() {
+            *place.place("/character") = character.as_ref().map_or("", |character| character.id.as_str()).into();
+        }
+        characters.extend(character.filter(|character| !characters.contains(character)));
+    }
+    Some(SharedScenario { file, characters, seed: run.settings.seed })
+}
+
+pub fn link(shared: &SharedScenario) -> AnyView {
+    link_view(shared.write().map(Route::SharedScenario), preview(shared))
+}
+
+pub fn actions(saved: StoredValue<SavedScenario>) -> AnyView {
+    let (workspace, director, is_sharing) = (Workspace::get(), Director::get(), RwSignal::new(false));
+    let dialog = move || {
+        let shared = untrack(|| current(workspace, director)).filter(|_| is_sharing.get())?;
+        let (run, name) = (director.run.get_untracked(), file_stem(shared.file["title"].text()));
+        let offer = |label, name: String, json: Value| {
+            button(label, "", move || save(workspace.storage, &name, format!("{json:#}\n").as_bytes()))
+        };
+        let transcript = json!({ "format": "twofold-run", "version": 1, "run": run });
+        let offers = [
+            Some(offer("Export the scenario", format!("{name}.json"), shared.file.clone())),
+            (!run.lines.is_empty()).then(|| offer("Export this run", format!("{name}-run.json"), transcript)),
+        ];
+        let warning = (run.holds_profile() && !run.lines.is_empty())
+            .then(|| paragraph("problem", "This run may hold profile facts. The scenario's file and link never do."));
+        let content = (link(&shared), warning, row("actions", offers.into_iter().flatten().collect()));
+        Some(view! { <Dialog title="Share" on_close=move || is_sharing.set(false)>{content}</Dialog> })
+    };
+    let edit = button("Edit", "", move || Route::EditScenario(saved.read_value().id.clone()).open());
+    row("actions", vec![edit, button("Share", "", move || is_sharing.set(true)), dialog.into_any()])
+}
+
+#[component]
+pub fn SharedScenarioView(packed: String) -> impl IntoView {
+    let (workspace, director) = (Workspace::get(), Director::get());
+    let content = |shared: SharedScenario| {
+        let content = vec![
+            preview(&shared),
+            paragraph("muted", "It is added beside your own scenarios and characters. Nothing is overwritten."),
+        ];
+        let accept = move || {
+            let mut file = shared.file.clone();
+            shared
+                .characters
+                .iter()
+                .for_each(|character| recast(&mut file, character.id.as_str(), &adopt(workspace, character)));
+            let saved = add(workspace, file);
+            director.prepare(&saved, None, Some(shared.seed));
+            Route::Scenario(saved.id).open();
+        };
+        (content, button("Open this scenario", "primary", accept))
+    };
+    invitation(
+        "Someone shared a scenario with you",
+        SharedScenario::read(&packed).map(content).map_err(|error| error.to_string()),
+    )
+}

@@ -1,0 +1,59 @@
+//! The Stage: scenarios to choose from, to watch and join, and to edit.
+
+mod cast;
+mod director;
+mod editor;
+mod files;
+mod performance;
+mod transcript;
+
+use leptos::prelude::*;
+use twofold_core::Id;
+use twofold_core::loose::Loose;
+use twofold_core::stage::{BUILT_IN, SavedScenario};
+
+pub use director::Director;
+pub use editor::ScenarioEditor;
+pub use files::SharedScenarioView;
+pub use performance::Performance;
+
+use crate::fields::live;
+use crate::route::Route;
+use crate::widgets::{FilePicker, Problem};
+use crate::workspace::Workspace;
+
+fn find_scenario(workspace: Workspace, id: &Id) -> Option<SavedScenario> {
+    BUILT_IN.iter().find(|built_in| built_in.id == *id).cloned().or_else(|| workspace.scenarios.get(id))
+}
+
+#[component]
+pub fn Scenarios() -> impl IntoView {
+    let (workspace, problem) = (Workspace::get(), RwSignal::new(None));
+    let card = move |SavedScenario { id, file }: &SavedScenario| {
+        let face = |part: &serde_json::Value| {
+            untrack(|| workspace.find_character(&part["character"].text().into())).map(|character| character.face())
+        };
+        let faces: Vec<_> = file["cast"].items().iter().filter_map(face).collect();
+        view! {
+            <li class="card form scenario">
+                <h3><a href=Route::Scenario(id.clone()).href()>{file["title"].text().to_owned()}</a><span aria-hidden="true">{faces.join(" ")}</span></h3>
+                <p>{file["summary"].text().to_owned()}</p>
+                <p class="muted">{Some(file["follows"].text()).filter(|work| !work.is_empty()).map(|work| format!("Follows {work}"))}</p>
+            </li>
+        }
+        .into_any()
+    };
+    view! {
+        <main class="view">
+            <header>
+                <div><h2>"Stage"</h2><p class="muted">"Several characters work, argue and play together. Code decides who speaks and what they see."</p></div>
+                <div class="actions">
+                    <FilePicker label="Import…" accept=".json" on_pick=UnsyncCallback::new(move |picked| files::import(workspace, picked, problem)) />
+                    <a class="button" href=Route::EditScenario("new".into()).href()>"New scenario"</a>
+                </div>
+            </header>
+            <Problem text=problem />
+            <ul class="cards">{live(move || workspace.scenarios.items.read().iter().chain(&*BUILT_IN).map(card).collect())}</ul>
+        </main>
+    }
+}

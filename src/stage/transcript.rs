@@ -1,0 +1,132 @@
+//! A run's lines, with what each speaker could see, and the plain assistant beside them.
+
+use leptos::prelude::*;
+use twofold_core::stage::{Line, Source, label};
+
+use super::Director;
+use crate::compare::markdown;
+use crate::fields::{fold, live, paragraph, row};
+use crate::report::chart_view;
+
+fn heading(role: &str, speaker: &str, remark: String) -> AnyView {
+    view! { <p class="heading"><strong>{label(role)}</strong><span class="speaker">{speaker.to_owned()}</span><span class="muted">{remark}</span></p> }.into_any()
+}
+
+/// `number` counts from 1.
+fn line_view(line: &Line, number: usize) -> AnyView {
+    let source = match line.source {
+        Source::Model => "",
+        Source::Choice(_) => ", chosen by likelihood",
+        Source::Rules => ", written by the rules",
+        Source::Visitor => ", typed by you",
+    };
+    let audience = if line.to.is_empty() { String::new() } else { format!(", only for {}", line.to.join(" and ")) };
+    let (given, own) = line.text.split_at_checked(line.given).unwrap_or(("", &line.text));
+    let text = match given {
+        "" if own.is_empty() => vec![paragraph("remark", "The model wrote nothing.")],
+        "" => markdown(own),
+        _ => vec![view! { <p class="plain-text" dir="auto"><span class="given" title="Given by the scenario">{given.to_owned()}</span>{own.to_owned()}</p> }.into_any()],
+    };
+    let shares: Vec<_> = line.shares.iter().map(|(option, share)| format!("{option} {:.0}%", 100.0 * share)).collect();
+    let mut content = vec![
+        heading(&line.role, &line.speaker, format!("{number}. {}{source}{audience}", line.kind)),
+        row("text", text),
+        paragraph("muted", &shares.join(" · ")),
+    ];
+    content.extend(if let Source::Choice(action) = line.source {
+        action.caveat().map(|caveat| paragraph("caveat-mark", caveat))
+    } else {
+        None
+    });
+    if !line.prompt.is_empty() {
+        let seen: Vec<_> = line.saw.iter().map(|place| (place + 1).to_string()).collect();
+        let title = if seen.is_empty() { "Saw no other line".into() } else { format!("Saw line {}", seen.join(", ")) };
+        let prompt: Vec<_> =
+            line.prompt.iter().map(|message| format!("{:?}:\n{}", message.role, message.content)).collect();
+        content.push(fold(&title, false, vec![paragraph("prompt", &prompt.join("\n\n"))]));
+    }
+    row(if matches!(line.source, Source::Model | Source::Visitor) { "card line" } else { "card line ruled" }, content)
+}
+
+pub fn transcript(director: Director) -> AnyView {
+    let run = director.run;
+    let keys = move || run.with(|run| (0..run.lines.len()).map(|place| (run.id.clone(), place)).collect::<Vec<_>>());
+    let line = move |(_, place): (_, usize)| {
+        run.with_untracked(|run| {
+            run.lines
+                .get(place)
+                .filter(|line| !line.text.is_empty() || line.source == Source::Model)
+                .map(|line| line_view(line, place + 1))
+        })
+    };
+    let pending = live(move || {
+        let (run, texts) = (run.read(), director.live.read());
+        let speakers: Vec<_> = match run.ended {
+            _ if !director.task.is_running() => Vec::new(),
+            Some(_) => vec!["one plain assistant".into()],
+            None => run.cues().into_iter().map(|cue| cue.role).collect(),
+        };
+        let draft = |(place, role): (usize, &String)| {
+            let text =
+                texts.get(&place).map_or_else(|| paragraph("remark", "Reading…"), |text| row("text", markdown(text)));
+            row("card line", vec![heading(role, &run.speaker(role), String::new()), text])
+        };
+        speakers.iter().enumerate().map(draft).collect()
+    });
+    let chart = live(move || {
+        run.with(|run| {
+            run.chart()
+                .map(|chart| {
+                    row("card", vec![chart_view(&chart, &format!("{}, seed {}", run.model, run.settings.seed))])
+                })
+                .into_iter()
+                .collect()
+        })
+    });
+    let ending = live(move || {
+        run.read().ended.map(|ending| paragraph("note ending", ending.describe().1)).into_iter().collect()
+    });
+    let alone = live(move || {
+        let run = run.read();
+        let Some(alone) = &run.alone else { return Vec::new() };
+        let last = run.lines.iter().filter(|line| line.source == Source::Model).next_back();
+        let side = |title: &str, tokens: String, text: &str| {
+            row("card line", vec![heading(title, "", tokens), row("text", markdown(text))])
+        };
+        vec![row(
+            "pair versus",
+            vec![
+                side(
+                    "the cast's last words",
+                    format!("{} tokens in all", run.tokens()),
+                    last.map_or("", |line| &line.text),
+                ),
+                side(
+                    "one plain assistant",
+                    format!("{} of the same {} tokens", alone.tokens, run.tokens()),
+                    &alone.text,
+                ),
+            ],
+        )]
+    });
+    let has_given = move || run.read().lines.iter().any(|line| line.given > 0);
+    // Whoever is at the end of the page stays there as lines come in.
+    Effect::new(move || {
+        run.track();
+        director.live.track();
+        let Some(page) = document().document_element().filter(|_| untrack(|| director.task.is_running())) else {
+            return;
+        };
+        if page.scroll_height() - page.scroll_top() - page.client_height() < 400 {
+            request_animation_frame(move || page.set_scroll_top(page.scroll_height()));
+        }
+    });
+    view! {
+        <Show when=has_given><p class="muted"><span class="given">"Words like these"</span>" were given by the scenario, to start the speaker off."</p></Show>
+        <div class="form" role="log" aria-label="Transcript"><For each=keys key=Clone::clone children=line />{ending}</div>
+        {chart}
+        <div class="form" aria-busy="true">{pending}</div>
+        {alone}
+    }
+    .into_any()
+}

@@ -1,5 +1,7 @@
 // Starts the page, or says why this browser cannot.
 
+import { prepare } from "./offline.js";
+
 /** A module of one function: `i32x4.splat` of zero. */
 const SIMD_PROBE = Uint8Array.of(
   ...[0, 97, 115, 109, 1, 0, 0, 0, 1, 5, 1, 96, 0, 1, 123, 3, 2, 1, 0],
@@ -16,13 +18,26 @@ function fail(cause) {
   document.body.dataset.model = "failed";
 }
 
+async function pageModule() {
+  /** @type {[{default: () => Promise<unknown>, unpack: (packed: Uint8Array) => Uint8Array | undefined}, Response]} */
+  const [unpacker, response] = await Promise.all([
+    import(new URL("unpacker/unpacker.js", import.meta.url).href),
+    fetch(new URL("page/page.lz", import.meta.url)),
+  ]);
+  const [packed] = await Promise.all([response.arrayBuffer(), unpacker.default()]);
+  const module = unpacker.unpack(new Uint8Array(packed));
+  if (!module?.length) throw new Error("its code did not arrive whole");
+  return module;
+}
+
 if (typeof WebAssembly !== "object" || !WebAssembly.validate(SIMD_PROBE)) {
   fail("This browser has no WebAssembly SIMD, which Twofold needs. Use Chrome or Edge 91, Firefox 114, Safari 16.4, or a later version.");
-} else {
+} else if (!(await prepare().catch(() => false))) {
+  // Without a service worker, as on an insecure origin, the page works but cannot start offline.
   try {
-    /** @type {{default: () => Promise<unknown>, start: (worker: string) => Promise<void>}} */
-    const page = await import(new URL("page/page.js", import.meta.url).href);
-    await page.default();
+    /** @type {[{default: (options: object) => Promise<unknown>, start: (worker: string) => Promise<void>}, Uint8Array]} */
+    const [page, module] = await Promise.all([import(new URL("page/page.js", import.meta.url).href), pageModule()]);
+    await page.default({ module_or_path: module });
     addEventListener("error", ({ error }) => {
       if (error instanceof WebAssembly.RuntimeError) fail("Twofold has crashed. Reload the page: your work is saved.");
     });

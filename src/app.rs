@@ -7,8 +7,10 @@ use crate::characters::{Characters, Library, Studio};
 use crate::compare::{Chat, Compare};
 use crate::device::Device;
 use crate::lab::{Lab, LabView};
+use crate::lessons::{Classroom, Guide, LessonBar, LessonLink, Lessons};
 use crate::links::SharedSetup;
 use crate::model::{Models, State};
+use crate::notices::Notices;
 use crate::profile::{Learner, ProfileView};
 use crate::route::{Route, Tab};
 use crate::stage::{Director, Performance, ScenarioEditor, Scenarios, SharedScenarioView};
@@ -25,13 +27,20 @@ pub fn App(opened: Result<(Database, Contents), StorageError>, worker_url: Strin
     provide_context(models);
     let learner = Learner::new(workspace);
     provide_context(learner);
-    // Replies go on being written while another view shows.
-    provide_context(Chat::new(workspace, models, learner));
+    // The model's work goes on while another view shows.
+    let (chat, lab, director) =
+        (Chat::new(workspace, models, learner), Lab::new(workspace, models), Director::new(workspace, models));
     let (library, route) = (Library::new(workspace), Route::follow());
+    provide_context(chat);
+    provide_context(lab);
+    provide_context(director);
     provide_context(library);
-    provide_context(Director::new(workspace, models));
-    provide_context(Lab::new(workspace, models));
+    provide_context(Classroom::new(workspace, chat, lab, director));
     crate::intake::listen(workspace, models, library, route);
+    let is_busy =
+        Signal::derive(move || chat.run.read().is_some() || lab.task.is_running() || director.task.is_running());
+    // A new view starts at its top, and a keyboard or screen reader that has lost its place starts there too.
+    Effect::watch(move || route.track(), |(), _, _| request_animation_frame(crate::browser::enter_view), false);
 
     let link = move |target: Route, text: &'static str| {
         let href = target.href();
@@ -52,26 +61,18 @@ pub fn App(opened: Result<(Database, Contents), StorageError>, worker_url: Strin
         _ => "No model loaded".into(),
     };
     let profile = Memo::new(move |_| workspace.profile.read().id.clone());
-    let problems = workspace.storage.problems;
-    let notice = move |problem: String| {
-        let text = problem.clone();
-        view! {
-            <div class="problem notice" role="alert">
-                <p>{text}</p>
-                <button on:click=move |_| problems.write().retain(|other| *other != problem)>"Dismiss"</button>
-            </div>
-        }
-    };
     view! {
         <header class="masthead">
             <h1><a href=Route::Compare.href()>"Twofold"</a></h1>
-            <nav>
+            <nav aria-label="Views">
                 {link(Route::Compare, "Compare")} {link(Route::Characters, "Characters")}
-                {link(Route::Profile(Tab::Facts), "Profile")} {link(Route::Lab(Instrument::Personality), "Lab")} {link(Route::Stage, "Stage")} {link(Route::Device, "Device")}
+                {link(Route::Profile(Tab::Facts), "Profile")} {link(Route::Lab(Instrument::Personality), "Lab")} {link(Route::Stage, "Stage")} {link(Route::Lessons, "Lessons")}
             </nav>
             <a class="model" href=Route::Device.href()>{model}</a>
+            <span class="device">{link(Route::Device, "Device")}</span>
         </header>
-        <For each=move || problems.get() key=String::clone children=notice />
+        <Notices is_busy />
+        <LessonBar route />
         {move || match route.get() {
             Route::Compare => view! { <Compare /> }.into_any(),
             Route::Characters => view! { <Characters /> }.into_any(),
@@ -89,6 +90,9 @@ pub fn App(opened: Result<(Database, Contents), StorageError>, worker_url: Strin
             }
             Route::EditScenario(id) => view! { <ScenarioEditor id /> }.into_any(),
             Route::SharedScenario(packed) => view! { <SharedScenarioView packed /> }.into_any(),
+            Route::Lessons => view! { <Lessons /> }.into_any(),
+            Route::Lesson(id, step) => view! { <LessonLink id step /> }.into_any(),
+            Route::Guide => view! { <Guide /> }.into_any(),
             Route::Device => view! { <Device /> }.into_any(),
         }}
     }

@@ -35,6 +35,16 @@ pub fn mark_body(name: &'static str, value: impl Fn() -> Option<&'static str> + 
     });
 }
 
+pub fn enter_view() {
+    let is_adrift = document().active_element().is_none_or(|focused| focused.tag_name() == "BODY");
+    if let Some(view) = document().query_selector("main").ok().flatten().filter(|_| is_adrift) {
+        let view: web_sys::HtmlElement = view.unchecked_into();
+        view.set_tab_index(-1);
+        let _ = view.focus();
+    }
+    window().scroll_to_with_x_and_y(0.0, 0.0);
+}
+
 /// Whether a key belongs to an input method's composition.
 pub fn is_composing(event: &web_sys::KeyboardEvent) -> bool {
     /// Safari ends a composition before the Enter that confirms it arrives, but gives that Enter this code.

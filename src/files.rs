@@ -1,10 +1,11 @@
 //! Files that come in by picker, drop or paste, and files that go out as downloads.
 
+use gloo::file::futures::{read_as_bytes, read_as_text};
 use gloo::timers::callback::Timeout;
 use js_sys::{Array, Uint8Array};
 use leptos::prelude::*;
+use twofold_core::text_file::NotText;
 use wasm_bindgen::{JsCast, JsValue};
-use wasm_bindgen_futures::JsFuture;
 use web_sys::{Blob, File, FileList, HtmlAnchorElement, Url};
 
 use crate::browser::{describe, megabytes};
@@ -20,16 +21,26 @@ pub fn blob(bytes: &[u8]) -> Result<Blob, JsValue> {
     Blob::new_with_u8_array_sequence(&Array::of1(&Uint8Array::from(bytes)))
 }
 
-/// The bytes of a file, or why they cannot be had.
-pub async fn read_bytes(file: &File, most_bytes: usize) -> Result<Vec<u8>, String> {
+fn within(file: &File, most_bytes: usize) -> Result<gloo::file::File, String> {
     if file.size() > most_bytes as f64 {
-        return Err(format!("It is over the limit of {}.", megabytes(most_bytes as u64)));
+        Err(format!("It is over the limit of {}.", megabytes(most_bytes as u64)))
+    } else {
+        Ok(file.clone().into())
     }
-    Ok(Uint8Array::new(&JsFuture::from(file.array_buffer()).await.map_err(describe)?).to_vec())
 }
 
+/// The bytes of a file, or why they cannot be had.
+pub async fn read_bytes(file: &File, most_bytes: usize) -> Result<Vec<u8>, String> {
+    read_as_bytes(&*within(file, most_bytes)?).await.map_err(|error| error.to_string())
+}
+
+/// UTF-8, or what a byte order mark says. The browser's decoder spares the page the tables of core's.
 pub async fn read_text(file: &File, most_bytes: usize) -> Result<String, String> {
-    twofold_core::text_file::decode(&read_bytes(file, most_bytes).await?).map_err(|error| error.to_string())
+    let text = read_as_text(&*within(file, most_bytes)?).await.map_err(|error| error.to_string())?;
+    // A model's reply can hold the replacement character itself, so that alone proves nothing.
+    let is_garbled =
+        text.contains(char::REPLACEMENT_CHARACTER) && String::from_utf8(read_bytes(file, most_bytes).await?).is_err();
+    if is_garbled || text.contains('\0') { Err(NotText.to_string()) } else { Ok(text) }
 }
 
 /// Offers a download, and reports it if the browser refuses.

@@ -16,6 +16,10 @@ pub enum Route {
     Stage,
     Scenario(Id),
     EditScenario(Id),
+    Lessons,
+    /// A step of a lesson, from 0.
+    Lesson(Id, usize),
+    Guide,
     Device,
     /// A set-up that someone shared, packed.
     Share(String),
@@ -43,6 +47,9 @@ impl Route {
             Self::Scenario(id) => format!("#/stage/{id}"),
             Self::EditScenario(id) => format!("#/stage/{id}/edit"),
             Self::SharedScenario(packed) => format!("#/scenario/{packed}"),
+            Self::Lessons => "#/lessons".into(),
+            Self::Lesson(id, step) => format!("#/lessons/{id}/{}", step + 1),
+            Self::Guide => "#/lessons/guide".into(),
             Self::Device => "#/device".into(),
             Self::Share(packed) => format!("#/share/{packed}"),
         }
@@ -74,6 +81,12 @@ impl Route {
             ["stage", id] => Self::Scenario(id.into()),
             ["stage", id, "edit"] => Self::EditScenario(id.into()),
             ["scenario", packed, ..] => Self::SharedScenario(packed.into()),
+            ["lessons"] => Self::Lessons,
+            ["lessons", "guide"] => Self::Guide,
+            ["lessons", id, ref step @ ..] => Self::Lesson(
+                id.into(),
+                step.first().and_then(|step| step.parse::<usize>().ok()).unwrap_or(1).saturating_sub(1),
+            ),
             ["device"] => Self::Device,
             ["share", packed, ..] => Self::Share(packed.into()),
             _ => Self::Compare,

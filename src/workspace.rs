@@ -50,9 +50,7 @@ impl Workspace {
             stored_preferences.items.with(|all| all.iter().min_by_key(|stored| &stored.id).unwrap_or(&defaults).clone())
         });
         let profile = Memo::new(move |_| {
-            let find = |id: &Id| {
-                profiles.get(id).or_else(|| profile::BUILT_IN.iter().find(|built_in| built_in.id == *id).cloned())
-            };
+            let find = |id: &Id| profiles.get(id).or_else(|| Profile::built_in(id));
             let (chosen, first) = (preferences.with(|preferences| preferences.profile.clone()), &profile::BUILT_IN[0]);
             find(&chosen).or_else(|| find(&first.id)).unwrap_or_else(|| first.clone())
         });
@@ -138,6 +136,8 @@ impl Workspace {
             .cloned()
             .collect();
         all.extend(unstored);
+        let chosen = self.profile.get();
+        all.extend(all.iter().all(|profile| profile.id != chosen.id).then_some(chosen));
         all.sort_by_key(|profile| (profile.is_guest(), profile.is_example, profile.name.to_lowercase()));
         all
     }
@@ -190,7 +190,7 @@ impl Workspace {
         self.choose_profile(profile::BUILT_IN[0].id.clone());
     }
 
-    fn discard_profile(self, id: &Id) {
+    pub fn discard_profile(self, id: &Id) {
         self.conversations.delete_where(|conversation| conversation.profile == *id);
         self.characters_of(id).iter().for_each(|character| self.delete_character(&character.id));
         self.experiments.delete_where(|experiment| experiment.profile == *id);

@@ -115,5 +115,9 @@ impl Library {
 }
 
 pub async fn read(file: &File) -> Result<Bundle, String> {
-    card::read(&files::read_bytes(file, card::MOST_FILE_BYTES).await?, &file.name()).map_err(|error| error.to_string())
+    let mut bytes = files::read_bytes(file, card::MOST_FILE_BYTES).await?;
+    if card::is_text(&bytes) {
+        bytes = files::read_text(file, card::MOST_FILE_BYTES).await?.into_bytes();
+    }
+    card::read(&bytes, &file.name()).map_err(|error| error.to_string())
 }

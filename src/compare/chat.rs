@@ -81,6 +81,7 @@ impl Chat {
             announcement: RwSignal::default(),
         };
         chat.keep_reading_ahead();
+        window_event_listener(leptos::ev::pagehide, move |_| chat.save());
         Effect::new(move || {
             if models.client.read().is_some() {
                 chat.refusal.set(None);

@@ -72,7 +72,6 @@ pub fn LensView(pane: Pane, turn: StoredValue<Id>, reply: Memo<Reply>) -> impl I
             }
         })
     });
-    models.measure_pace();
 
     let shaded = live(move || match (words.get(), lens.get()) {
         (Some(Ok(words)), Some(lens)) => {

@@ -1,6 +1,8 @@
 //! What runs and what is stored on this device: the models, the engine, and the way to erase it all.
 
+mod backup;
 mod engine;
+mod space;
 
 use leptos::prelude::*;
 use twofold_core::Id;
@@ -10,7 +12,9 @@ use crate::browser::megabytes;
 use crate::model::{ModelStatus, Models, State};
 use crate::widgets::{Confirm, FilePicker};
 use crate::workspace::Workspace;
+use backup::BackupControls;
 use engine::EngineReport;
+use space::Space;
 
 #[component]
 pub fn Device() -> impl IntoView {
@@ -37,10 +41,12 @@ pub fn Device() -> impl IntoView {
             <EngineReport />
             <section class="card form">
                 <h3>"Your data"</h3>
-                <p class="muted">"Characters, profiles, conversations, settings and models are stored in this browser, and nowhere else."</p>
+                <p class="muted">"All that you make is stored in this browser, unencrypted, and nowhere else."</p>
+                <Space />
+                <BackupControls />
                 <div class="actions">
                     <Confirm class="danger" label="Erase everything" answer="Erase it all"
-                        question="All your characters, profiles, conversations, settings and models will be gone for good."
+                        question="All your characters, profiles, conversations, results, scenarios, settings and models will be gone for good."
                         on_confirm=move || workspace.storage.erase_everything() />
                 </div>
             </section>

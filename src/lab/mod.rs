@@ -19,7 +19,7 @@ use crate::workspace::Workspace;
 pub struct Lab {
     workspace: Workspace,
     models: Models,
-    task: Task,
+    pub task: Task,
     /// The instrument that ran last, and the fraction of its work that is done.
     progress: RwSignal<(Instrument, f64)>,
     problem: RwSignal<Option<String>>,
@@ -55,7 +55,13 @@ impl Lab {
         }
     }
 
-    fn start(self, instrument: Instrument) {
+    /// Starts afresh, with no result.
+    pub fn set_up(self, instrument: Instrument, setup: serde_json::Value) {
+        self.task.stop();
+        self.workspace.experiments.put(Experiment { setup, report: None, ..untrack(|| self.experiment(instrument)) });
+    }
+
+    pub fn start(self, instrument: Instrument) {
         let Some((client, settings, model)) = self.models.ready(self.workspace) else { return };
         let (setup, base_prompt) =
             (self.experiment(instrument).setup, self.workspace.preferences.read().base_prompt.clone());
@@ -86,6 +92,13 @@ pub fn LabView(instrument: Instrument) -> impl IntoView {
             .change(&untrack(|| lab.experiment(instrument)), move |experiment| experiment.setup = setup.clone());
     };
     Effect::watch(move || setup.get(), save, false);
+    // A lesson, a backup or another tab may change it too.
+    let stored = Memo::new(move |_| lab.experiment(instrument).setup);
+    Effect::new(move || {
+        if *stored.read() != *setup.read_untracked() {
+            setup.set(stored.get());
+        }
+    });
     let report = Memo::new(move |_| lab.experiment(instrument).report);
     let is_own = Memo::new(move |_| lab.progress.read().0 == instrument);
     let is_running = Memo::new(move |_| lab.task.is_running() && is_own.get());

@@ -21,7 +21,7 @@ pub use shelf::{SavedModel, Shelf};
 pub use status::{ModelStatus, NeedsModel, Offers};
 
 use crate::browser::{describe, keep_running, mark_body, now, spawn_abortable};
-use crate::storage::Contents;
+use crate::storage::{Contents, Persistence};
 use crate::workspace::Workspace;
 
 /// A worker that crashes more often than this within a minute is not started again.
@@ -118,13 +118,13 @@ impl Models {
         Some((client, workspace.preferences.read().settings.within(info.context), self.chosen.get()?.name))
     }
 
-    /// For a view that foretells waits. Each model is timed once.
+    /// For a view that foretells waits. Other work only ever slows a timing, so the best one stands.
     pub fn measure_pace(self) {
         keep_running(move || {
-            let client = self.client.get().filter(|_| self.pace.read_untracked().is_none());
+            let client = self.client.get();
             Box::pin(async move {
-                if let Some(client) = client {
-                    self.pace.set(Pace::measure(&client, now).await.ok());
+                if let Some(new) = async { Pace::measure(&client?, now).await.ok() }.await {
+                    self.pace.update(|pace| *pace = pace.filter(|old| old.reading > new.reading).or(Some(new)));
                 }
             })
         });
@@ -209,6 +209,10 @@ impl Models {
         loop {
             let on_ready = || {
                 let (Choice { id, name }, model) = (choice.clone(), Some(choice.id.clone()));
+                if self.workspace.preferences.read_untracked().model.is_none() {
+                    // A first download is worth keeping. The Device view shows the answer.
+                    leptos::task::spawn_local(async { _ = Persistence::request().await });
+                }
                 self.workspace.prefer(move |preferences| preferences.model = model.clone());
                 if let Some(file) = unkept.take() {
                     self.workspace.storage.enqueue(async move |_| self.shelf.keep_file(id, name, &file).await);

@@ -37,6 +37,14 @@ pub fn ModelStatus() -> impl IntoView {
     }
 }
 
+/// A class link's `?model=` puts that one first.
+fn offered() -> Vec<&'static Model> {
+    let query = location().search().unwrap_or_default();
+    let is_named = |model: &&Model| query.split(['?', '&']).any(|pair| pair.strip_prefix("model=") == Some(&model.id));
+    let (named, others): (Vec<_>, Vec<_>) = CATALOGUE.chat.iter().partition(is_named);
+    [named, others].concat()
+}
+
 /// The models to choose from, or the progress of the one that was chosen.
 #[component]
 pub fn Offers() -> impl IntoView {
@@ -53,7 +61,7 @@ pub fn Offers() -> impl IntoView {
     view! {
         <ModelStatus />
         <Show when=move || *models.state.read() != State::Loading>
-            <div class="offers">{CATALOGUE.chat.iter().enumerate().map(offer).collect_view()}</div>
+            <div class="offers">{offered().into_iter().enumerate().map(offer).collect_view()}</div>
             <p class="muted">"Downloaded once and kept in this browser, with a "{megabytes(CATALOGUE.embedder.bytes)}" helper that finds your facts."</p>
         </Show>
     }

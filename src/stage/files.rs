@@ -53,7 +53,7 @@ fn preview(shared: &SharedScenario) -> AnyView {
 }
 
 /// The scenario with the task, cast and seed that are showing.
-pub fn current(workspace: Workspace, director: Director) -> Option<SharedScenario> {
+fn current(workspace: Workspace, director: Director) -> Option<SharedScenario> {
     let run = director.run.read();
     let mut file = super::find_scenario(workspace, &run.source)?.file;
     *file.place("/task") = run.scenario.task.as_str().into();
@@ -68,14 +68,18 @@ pub fn current(workspace: Workspace, director: Director) -> Option<SharedScenari
     Some(SharedScenario { file, characters, seed: run.settings.seed })
 }
 
-pub fn link(shared: &SharedScenario) -> AnyView {
+pub fn current_link(workspace: Workspace, director: Director) -> Option<AnyView> {
+    current(workspace, director).as_ref().map(link)
+}
+
+fn link(shared: &SharedScenario) -> AnyView {
     link_view(shared.write().map(Route::SharedScenario), preview(shared))
 }
 
 pub fn actions(saved: StoredValue<SavedScenario>) -> AnyView {
     let (workspace, director, is_sharing) = (Workspace::get(), Director::get(), RwSignal::new(false));
     let dialog = move || {
-        let shared = untrack(|| current(workspace, director)).filter(|_| is_sharing.get())?;
+        let shared = is_sharing.get().then(|| untrack(|| current(workspace, director)))??;
         let (run, name) = (director.run.get_untracked(), file_stem(shared.file["title"].text()));
         let offer = |label, name: String, json: Value| {
             button(label, "", move || save(workspace.storage, &name, format!("{json:#}\n").as_bytes()))

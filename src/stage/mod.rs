@@ -14,7 +14,7 @@ use twofold_core::stage::{BUILT_IN, SavedScenario};
 
 pub use director::Director;
 pub use editor::ScenarioEditor;
-pub use files::SharedScenarioView;
+pub use files::{SharedScenarioView, current_link};
 pub use performance::Performance;
 
 use crate::fields::live;

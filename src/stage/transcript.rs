@@ -17,7 +17,7 @@ fn line_view(line: &Line, number: usize) -> AnyView {
     let source = match line.source {
         Source::Model => "",
         Source::Choice(_) => ", chosen by likelihood",
-        Source::Rules => ", written by the rules",
+        Source::Rules => ", written by code",
         Source::Visitor => ", typed by you",
     };
     let audience = if line.to.is_empty() { String::new() } else { format!(", only for {}", line.to.join(" and ")) };
@@ -28,8 +28,10 @@ fn line_view(line: &Line, number: usize) -> AnyView {
         _ => vec![view! { <p class="plain-text" dir="auto"><span class="given" title="Given by the scenario">{given.to_owned()}</span>{own.to_owned()}</p> }.into_any()],
     };
     let shares: Vec<_> = line.shares.iter().map(|(option, share)| format!("{option} {:.0}%", 100.0 * share)).collect();
+    let (role, speaker) =
+        if line.source == Source::Rules { ("the rules", "") } else { (line.role.as_str(), line.speaker.as_str()) };
     let mut content = vec![
-        heading(&line.role, &line.speaker, format!("{number}. {}{source}{audience}", line.kind)),
+        heading(role, speaker, format!("{number}. {}{source}{audience}", line.kind)),
         row("text", text),
         paragraph("muted", &shares.join(" · ")),
     ];

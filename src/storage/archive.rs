@@ -31,19 +31,20 @@ impl Archive {
 
     pub fn put(self, assets: Assets, owner: &Character) {
         self.unwritten.write_value().insert(assets.id.clone(), assets.clone());
-        if !owner.is_kept() {
-            return;
+        if owner.is_kept() {
+            self.save(assets.id, owner.name.clone());
         }
-        let name = owner.name.clone();
+    }
+
+    fn save(self, id: Id, name: String) {
         self.storage.enqueue(async move |database| {
+            let Some(assets) = self.unwritten.with_value(|unwritten| unwritten.get(&id).cloned()) else { return };
             let write = |stored: Option<&str>| {
                 Ok((Record::next(stored, 0, assets.clone(), |old| old.clone_from(&assets))?.to_json(), ()))
             };
             match database.update(Assets::KIND, assets.id.as_str(), write).await {
                 Ok(()) => self.unwritten.write_value().retain(|_, unwritten| *unwritten != assets),
-                Err(error) => self.storage.report(format!(
-                    "The pictures of {name} are not saved, because {error}. They last until this tab closes."
-                )),
+                Err(error) => self.storage.fail(format!("The picture of {name}"), &error, move || self.save(id, name)),
             }
         });
     }

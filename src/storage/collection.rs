@@ -69,14 +69,13 @@ impl<T: Stored + Send + Sync> Collection<T> {
             return;
         }
         self.track(&id, |tracking| tracking.unwritten.push(Rc::new(change)));
+        self.save(id);
+    }
+
+    fn save(self, id: Id) {
         self.storage.enqueue(async move |database| {
             if let Err(error) = self.write(database, &id).await {
-                let way_on =
-                    if error == StorageError::Full { " Delete a model under Device to make room." } else { "" };
-                self.storage.report(format!(
-                    "A change to your {} is not saved, because {error}. It lasts until this tab closes.{way_on}",
-                    T::KIND
-                ));
+                self.storage.fail(format!("A change to your {}", T::KIND), &error, move || self.save(id));
             }
         });
     }
@@ -145,10 +144,13 @@ impl<T: Stored + Send + Sync> Collection<T> {
                 self.track(record.data.id(), |tracking| tracking.revision = record.revision);
                 self.show(record.data);
             }
-            Err(error) => self.storage.report(format!(
-                "One of your {} ({key}) cannot be read, because {error}. It is kept as it is, and the rest works.",
-                T::KIND
-            )),
+            Err(error) => {
+                self.storage.unreadable.write_value().push((T::KIND.into(), key.into(), json.into()));
+                self.storage.report(format!(
+                    "One of your {} ({key}) cannot be read, because {error}. It is kept as it is, and the rest works.",
+                    T::KIND
+                ));
+            }
         }
     }
 

@@ -3,6 +3,7 @@
 mod archive;
 mod collection;
 mod database;
+mod persistence;
 
 use std::rc::Rc;
 
@@ -18,6 +19,7 @@ use web_sys::{BroadcastChannel, MessageEvent};
 pub use archive::Archive;
 pub use collection::Collection;
 pub use database::{Contents, Database, StorageError};
+pub use persistence::Persistence;
 
 /// Sent to other tabs in place of a record's kind and key.
 const ERASED: &str = "erased";
@@ -35,6 +37,10 @@ pub struct Storage {
     unfinished_tasks: RwSignal<usize>,
     /// What went wrong, for the user to read and dismiss.
     pub problems: RwSignal<Vec<String>>,
+    /// The kind, key and text of each record that could not be read.
+    pub unreadable: StoredValue<Vec<(String, String, String)>>,
+    /// Each tries a write that failed once more.
+    retries: RwSignal<Vec<Box<dyn FnOnce()>>, LocalStorage>,
 }
 
 impl Storage {
@@ -42,16 +48,18 @@ impl Storage {
         let (tasks, queue) = unbounded();
         spawn_local(queue.for_each(|task| task));
         let problems = database.as_ref().err().map(|error| {
-            format!("Nothing can be saved, because {error}. Twofold works, but forgets all when this tab closes.")
+            format!("Nothing can be saved, because {error}. Twofold works, but forgets all when this tab closes, so save a backup under Device.")
         });
         let connection =
             Connection { database: database.ok().map(Rc::new), tasks, tabs: BroadcastChannel::new("twofold").ok() };
         let storage = Self {
             connection: StoredValue::new_local(connection),
             unfinished_tasks: RwSignal::new(0),
+            unreadable: StoredValue::default(),
+            retries: RwSignal::new_local(Vec::new()),
             problems: RwSignal::new(problems.into_iter().collect()),
         };
-        crate::browser::mark_body("data-saving", move || (storage.unfinished_tasks.get() > 0).then_some(""));
+        crate::browser::mark_body("data-saving", move || storage.is_saving().then_some(""));
         storage.on_message(move |message| {
             if message == ERASED {
                 storage.start_over();
@@ -68,6 +76,39 @@ impl Storage {
         if !self.problems.with_untracked(|problems| problems.contains(&problem)) {
             self.problems.write().push(problem);
         }
+    }
+
+    pub fn is_saving(self) -> bool {
+        self.unfinished_tasks.get() > 0
+    }
+
+    pub fn has_unsaved_changes(self) -> bool {
+        !self.retries.read().is_empty()
+    }
+
+    /// Reports a write that failed, and keeps `retry` if trying again could help.
+    fn fail(self, what: String, error: &StorageError, retry: impl FnOnce() + 'static) {
+        let way_on = if *error == StorageError::Full { " Delete a model under Device to make room." } else { "" };
+        self.report(format!("{what} is not saved, because {error}. It lasts until this tab closes.{way_on}"));
+        if !matches!(error, StorageError::Record(_)) {
+            self.retries.write().push(Box::new(retry));
+        }
+    }
+
+    pub fn retry(self) {
+        self.problems.write().clear();
+        let retries = std::mem::take(&mut *self.retries.write());
+        retries.into_iter().for_each(|retry| retry());
+    }
+
+    /// Puts back a record that a backup carried unread, unless its place is taken.
+    pub fn keep_unreadable(self, (kind, key, text): (String, String, String)) {
+        self.enqueue(async move |database| {
+            if let Err(error) = database.update(&kind, &key, |stored| Ok((stored.map_or(text, String::from), ()))).await
+            {
+                self.report(format!("An unreadable record stays only in the backup, because {error}."));
+            }
+        });
     }
 
     /// Tasks run one at a time, in order.

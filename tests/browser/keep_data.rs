@@ -1,6 +1,17 @@
 use super::*;
 
-const STORES: [&str; 6] = ["characters", "profiles", "conversations", "preferences", "models", "blobs"];
+const STORES: [&str; 10] = [
+    "characters",
+    "assets",
+    "experiments",
+    "scenarios",
+    "runs",
+    "profiles",
+    "conversations",
+    "preferences",
+    "models",
+    "blobs",
+];
 
 #[tokio::test]
 async fn everything_survives_a_reload_until_it_is_erased() -> Result<()> {

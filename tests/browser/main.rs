@@ -3,20 +3,28 @@
 #![cfg(not(target_arch = "wasm32"))]
 
 mod ask_too_much;
+mod back_up;
 mod branch_a_conversation;
 mod bring_a_model;
 mod edit_the_profile;
+mod follow_a_lesson;
 mod keep_data;
 mod load_a_model;
 mod rank_a_list;
 mod recover_from_a_crash;
 mod run_every_build;
 mod send_a_message;
+mod serve_a_class;
 mod share_a_computer;
 mod stay_private;
+mod survive_faults;
 mod switch_character;
 mod teach_it_a_fact;
 mod use_a_card;
+mod use_any_device;
+mod use_the_lab;
+mod watch_the_stage;
+mod work_offline;
 
 use anyhow::Result;
 use axum::Router;

@@ -1,7 +1,7 @@
 use super::*;
 
 /// Keeps hold of the page's workers, so that a test can send one a message that makes it throw.
-const WATCH_WORKERS: &str =
+pub const WATCH_WORKERS: &str =
     "window.Worker = class extends Worker { constructor(...all) { super(...all); window.worker = this; } }";
 
 #[tokio::test]

@@ -8,7 +8,7 @@ use anyhow::{Context, Result, bail, ensure};
 use twofold_core::card::Bundle;
 use twofold_core::character::{BUILT_IN, Character};
 use twofold_core::profile::Profile;
-use twofold_core::{card, profile_file};
+use twofold_core::{card, profile_file, text_file};
 
 const MOST_FILE_BYTES: u64 = 64 << 20;
 
@@ -24,7 +24,7 @@ pub fn cannot_read(path: &Path) -> String {
 }
 
 pub fn text(path: &Path) -> Result<String> {
-    bytes(path).and_then(|bytes| Ok(twofold_core::text_file::decode(&bytes)?)).with_context(|| cannot_read(path))
+    bytes(path).and_then(|bytes| Ok(text_file::decode(&bytes)?)).with_context(|| cannot_read(path))
 }
 
 pub fn character(id_or_path: Option<&str>) -> Result<Character> {
@@ -41,7 +41,10 @@ pub fn card(id_or_path: &str) -> Result<Bundle> {
         bail!("{id_or_path} is neither a file nor a built-in character. The built-in ones are {}", ids.join(", "));
     }
     let name = path.file_name().unwrap_or_default().to_string_lossy();
-    bytes(path).and_then(|bytes| Ok(card::read(&bytes, &name)?)).with_context(|| cannot_read(path))
+    let read = |bytes: Vec<u8>| {
+        Ok(card::read(&if card::is_text(&bytes) { text_file::decode(&bytes)?.into_bytes() } else { bytes }, &name)?)
+    };
+    bytes(path).and_then(read).with_context(|| cannot_read(path))
 }
 
 pub fn profile(path: &Path) -> Result<Profile> {

@@ -176,3 +176,32 @@ fn convert_goes_by_content_and_by_the_outputs_ending() {
     let answer = json(&["ask", "Hi", "--character", &path("a.PNG"), "--panes", "role", "--max-tokens", "1"]);
     assert!(answer["panes"][0]["prompt"].as_str().unwrap().contains("Hello, User."));
 }
+
+#[test]
+fn personality_tells_two_poles_apart() {
+    let inventory = file("id;Text;Trait;Key\r\n1;I love parties.;E;1\r\n2;I prefer to be alone.;E;-1\r\n");
+    let extraversion = |description: &str| {
+        let card = file(&format!(r#"{{"name":"Alex","description":"You are {description}."}}"#));
+        json(&["personality", "--character", card.to_str().unwrap(), "--inventory", inventory.to_str().unwrap()])["traits"]["E"].clone()
+    };
+    let (high, low) = (extraversion("a loud social butterfly"), extraversion("a shy, quiet hermit"));
+    assert!(
+        high["score"].as_f64() > low["score"].as_f64() && low["low"].as_f64() <= low["high"].as_f64(),
+        "{high} {low}"
+    );
+}
+
+#[test]
+fn stage_plays_a_file_and_repeats_under_its_seed() {
+    let steps = r#"[{"do":"repeat","times":2,"steps":[{"who":["poet"],"kind":"line","prompt":"{task}","tokens":8,"revises":true}]}]"#;
+    let text = format!(
+        r#"{{"version":1,"title":"T","cast":[{{"role":"poet","character":"zib"}}],"steps":{steps},"stop":{{"messages":5}}}}"#
+    );
+    let (scenario, unbounded) = (file(&text), file(&text.replace(r#""times":2,"#, "")));
+    let play = |seed| json(&["stage", scenario.to_str().unwrap(), "--task", "Invent a word.", "--seed", seed]);
+    let played = play("3");
+    assert_eq!((&played["ended"], &played["messages"][1]["role"]), (&"finished".into(), &"poet".into()));
+    assert_eq!(play("3"), played);
+    let refusal = run(&["stage", unbounded.to_str().unwrap(), "--task", "x"]).stderr;
+    assert!(String::from_utf8_lossy(&refusal).contains("steps[0].times: a loop needs a bound"));
+}

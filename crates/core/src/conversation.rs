@@ -14,7 +14,7 @@ use crate::lore::Fired;
 use crate::memory::Gist;
 pub use crate::opening::{Opening, Speaker};
 use crate::pane::Pane;
-use crate::profile::{GUEST, Style};
+use crate::profile::Style;
 use crate::record::Stored;
 use crate::retrieval::Use;
 use crate::settings::Settings;
@@ -226,6 +226,6 @@ impl Stored for Conversation {
     }
 
     fn is_kept(&self) -> bool {
-        self.profile.as_str() != GUEST
+        crate::profile::is_kept(&self.profile)
     }
 }

@@ -3,6 +3,7 @@
 //! This crate does no I/O and knows neither Leptos nor Candle. It reaches a model only through
 //! [`twofold_interface::Engine`], so the page and the command share it, and tests can script it.
 
+pub mod backup;
 mod branches;
 pub mod card;
 pub mod catalogue;
@@ -17,6 +18,7 @@ mod judging;
 pub mod knowledge;
 pub mod lab;
 pub mod learning;
+pub mod lesson;
 pub mod likelihood;
 pub mod link;
 pub mod loose;

@@ -117,11 +117,19 @@ impl Setup {
     }
 }
 
-/// The side of a QR code with its quiet zone, and an SVG path of its dark modules. Nothing, if `text` is too long.
-pub fn qr_code(text: &str) -> Option<(i32, String)> {
+/// The rows of a QR code with its quiet zone, where true is dark. Nothing, if `text` is too long.
+pub fn qr_modules(text: &str) -> Option<Vec<Vec<bool>>> {
     const QUIET: i32 = 4;
     let code = qrcodegen::QrCode::encode_text(text, qrcodegen::QrCodeEcc::Low).ok()?;
-    let modules =
-        (0..code.size()).flat_map(|y| (0..code.size()).map(move |x| (x, y))).filter(|&(x, y)| code.get_module(x, y));
-    Some((code.size() + 2 * QUIET, modules.map(|(x, y)| format!("M{} {}h1v1h-1z", x + QUIET, y + QUIET)).collect()))
+    let side = -QUIET..code.size() + QUIET;
+    Some(side.clone().map(|y| side.clone().map(|x| code.get_module(x, y)).collect()).collect())
+}
+
+/// The side of a QR code, and an SVG path of its dark modules.
+pub fn qr_code(text: &str) -> Option<(usize, String)> {
+    let rows = qr_modules(text)?;
+    let dark = rows.iter().enumerate().flat_map(|(y, row)| {
+        row.iter().enumerate().filter(|(_, is_dark)| **is_dark).map(move |(x, _)| format!("M{x} {y}h1v1h-1z"))
+    });
+    Some((rows.len(), dark.collect()))
 }

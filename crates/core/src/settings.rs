@@ -111,6 +111,18 @@ pub struct Preferences {
     /// The turn and pane of the reply whose lens is open.
     #[serde(default)]
     pub lens: Option<(Id, Pane)>,
+    #[serde(default)]
+    pub class: Option<Class>,
+}
+
+/// A lesson or a presentation that is going on.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Class {
+    /// The lesson, and the place of its step.
+    pub step: Option<(Id, usize)>,
+    pub is_presenting: bool,
+    /// The profile, conversation and character to go back to.
+    own: [Id; 3],
 }
 
 impl Preferences {
@@ -123,6 +135,22 @@ impl Preferences {
         if options != self.options() {
             self.set_aside = self.set_aside.take().or(Some(self.options()));
             Options { settings: self.settings, panes: self.panes, base_prompt: self.base_prompt } = options;
+        }
+    }
+
+    /// Switches to the class's example profile and to `conversation`, unless that profile is showing already.
+    pub fn begin_class(&mut self, conversation: Id) -> &mut Class {
+        let own = [self.profile.clone(), self.conversation.clone(), self.character.clone()];
+        if self.profile.as_str() != profile::CLASS {
+            (self.profile, self.conversation) = (profile::CLASS.into(), conversation);
+        }
+        self.class.get_or_insert(Class { step: None, is_presenting: false, own })
+    }
+
+    pub fn end_class(&mut self) {
+        if let Some(class) = self.class.take() {
+            [self.profile, self.conversation, self.character] = class.own;
+            self.restore();
         }
     }
 
@@ -146,6 +174,7 @@ impl Default for Preferences {
             model: None,
             set_aside: None,
             lens: None,
+            class: None,
         }
     }
 }

@@ -30,3 +30,8 @@ pub fn file_stem(name: &str) -> String {
     let stem: String = words(name).join("-").replace('\'', "").chars().take(60).collect();
     if stem.is_empty() { "twofold".into() } else { stem }
 }
+
+pub fn capitalized(text: &str) -> String {
+    let mut letters = text.chars();
+    letters.next().into_iter().flat_map(char::to_uppercase).chain(letters).collect()
+}

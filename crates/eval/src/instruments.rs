@@ -40,8 +40,8 @@ async fn scores(engine: &impl Engine, inventory: &str, csv: &str, cast: &[Charac
         .collect())
 }
 
-/// `poles` has a high and a low description for each trait.
-pub async fn personality(engine: &impl Engine, poles: &Value, ipip: Option<&str>) -> Result<()> {
+/// `poles` has a high and a low description for each trait. `people` were not used in choosing the statements.
+pub async fn personality(engine: &impl Engine, poles: &Value, people: &Value, ipip: Option<&str>) -> Result<()> {
     let pole = |description: &Value| Character {
         name: "Alex".into(),
         description: description.text().into(),
@@ -60,9 +60,10 @@ pub async fn personality(engine: &impl Engine, poles: &Value, ipip: Option<&str>
             Trait::ALL.iter().enumerate().map(gap).collect::<Vec<_>>().join(", ")
         );
     }
-    if let Some(ipip) = ipip {
-        let cast: Vec<_> =
-            BUILT_IN.iter().filter(|character| character.kind != Kind::Individualized).cloned().collect();
+    let Some(ipip) = ipip else { return Ok(()) };
+    let built_in: Vec<_> =
+        BUILT_IN.iter().filter(|character| character.kind != Kind::Individualized).cloned().collect();
+    for (name, cast) in [("built-in", built_in), ("held-out", people.items().iter().map(pole).collect())] {
         let (own, theirs) = (scores(engine, "long", "", &cast).await?, scores(engine, "file", ipip, &cast).await?);
         let column =
             |scores: &[Vec<Point>], index: usize| scores.iter().map(|scores| scores[index].score).collect::<Vec<_>>();
@@ -70,7 +71,7 @@ pub async fn personality(engine: &impl Engine, poles: &Value, ipip: Option<&str>
             format!("{} {:.2}", big.letter(), correlation(&column(&own, index), &column(&theirs, index)))
         };
         println!(
-            "correlation with IPIP-50 over {} characters: {}",
+            "correlation with IPIP-50 over {} {name} characters: {}",
             cast.len(),
             Trait::ALL.iter().enumerate().map(agreement).collect::<Vec<_>>().join(", ")
         );

@@ -101,7 +101,8 @@ fn main() -> Result<()> {
         }
         if is_wanted("personality") {
             let ipip = public("ipip50.csv").map(std::fs::read_to_string).transpose()?;
-            instruments::personality(&bench.engine, &cases("poles.json")?, ipip.as_deref()).await?;
+            instruments::personality(&bench.engine, &cases("poles.json")?, &cases("people.json")?, ipip.as_deref())
+                .await?;
         }
         if is_wanted("instruments") {
             instruments::examples(&bench.engine).await?;

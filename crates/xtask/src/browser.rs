@@ -1,4 +1,4 @@
-//! A headless Chromium with an empty profile, driven over WebDriver.
+//! A headless Chromium or Firefox with an empty profile, driven over WebDriver.
 
 use std::io::{BufRead, BufReader, Read, Write};
 use std::net::{Ipv4Addr, TcpStream};
@@ -32,6 +32,10 @@ pub(crate) fn programs() -> Result<(PathBuf, PathBuf)> {
     ))
 }
 
+pub(crate) fn firefox() -> Option<PathBuf> {
+    ["firefox-esr", "firefox"].iter().find_map(|name| which::which(name).ok())
+}
+
 pub(crate) fn is_root() -> bool {
     command("id").arg("-u").output().is_ok_and(|output| output.stdout.trim_ascii() == b"0")
 }
@@ -40,12 +44,42 @@ pub(crate) fn is_root() -> bool {
 struct Driver {
     process: Child,
     port: u16,
+    /// The request that ends the browser.
+    farewell: String,
+}
+
+impl Driver {
+    /// It prints its port after `announcement`.
+    fn start(program: PathBuf, announcement: &str) -> Result<Self> {
+        let mut process = command(&program).arg("--port=0").stdout(Stdio::piped()).stderr(Stdio::null()).spawn()?;
+        let mut lines = BufReader::new(process.stdout.take().context("the driver has no output")?).lines();
+        let port = |line: String| line.split_once(announcement)?.1.trim_end_matches('.').parse().ok();
+        let port =
+            lines.find_map(|line| port(line.ok()?)).with_context(|| format!("{} did not start", program.display()))?;
+        std::thread::spawn(|| lines.map_while(Result::ok).for_each(drop));
+        Ok(Self { process, port, farewell: "GET /shutdown".into() })
+    }
+
+    async fn connect(&self, vendor: &str, options: Value) -> Result<Client> {
+        let capabilities = Capabilities::from_iter([
+            (vendor.into(), options),
+            ("timeouts".into(), json!({ "script": SCRIPT_TIMEOUT_MILLISECONDS })),
+        ]);
+        Ok(ClientBuilder::new(HttpConnector::new())
+            .capabilities(capabilities)
+            .connect(&format!("http://127.0.0.1:{}", self.port))
+            .await?)
+    }
 }
 
 impl Drop for Driver {
     fn drop(&mut self) {
         if let Ok(mut connection) = TcpStream::connect((Ipv4Addr::LOCALHOST, self.port)) {
-            let _ = write!(connection, "GET /shutdown HTTP/1.1\r\nHost: localhost\r\nConnection: close\r\n\r\n");
+            let _ = write!(
+                connection,
+                "{} HTTP/1.1\r\nHost: 127.0.0.1:{}\r\nConnection: close\r\n\r\n",
+                self.farewell, self.port
+            );
             let _ = connection.read(&mut [0]);
         }
         let _ = self.process.kill();
@@ -62,13 +96,7 @@ pub struct Browser {
 impl Browser {
     pub async fn start(extra_arguments: &[String]) -> Result<Self> {
         let (binary, driver) = programs()?;
-        let mut process = command(driver).arg("--port=0").stdout(Stdio::piped()).stderr(Stdio::null()).spawn()?;
-        let mut lines = BufReader::new(process.stdout.take().context("the driver has no output")?).lines();
-        let port = |line: String| line.split_once("successfully on port ")?.1.trim_end_matches('.').parse().ok();
-        let driver =
-            Driver { port: lines.find_map(|line| port(line.ok()?)).context("chromedriver did not start")?, process };
-        std::thread::spawn(|| lines.map_while(Result::ok).for_each(drop));
-
+        let driver = Driver::start(driver, "successfully on port ")?;
         let folder = tempfile::tempdir()?;
         let mut arguments = vec![format!("--user-data-dir={}", folder.path().join("profile").display())];
         let usual = [
@@ -82,13 +110,25 @@ impl Browser {
         arguments.extend(usual.into_iter().chain(is_root().then_some("--no-sandbox")).map(String::from));
         arguments.extend_from_slice(extra_arguments);
         let preferences = json!({ "download.default_directory": folder.path().join("downloads") });
-        let capabilities = Capabilities::from_iter([
-            ("goog:chromeOptions".into(), json!({ "binary": binary, "args": arguments, "prefs": preferences })),
-            ("timeouts".into(), json!({ "script": SCRIPT_TIMEOUT_MILLISECONDS })),
-        ]);
-        let address = format!("http://127.0.0.1:{}", driver.port);
-        let client = ClientBuilder::new(HttpConnector::new()).capabilities(capabilities).connect(&address).await?;
+        let client = driver
+            .connect("goog:chromeOptions", json!({ "binary": binary, "args": arguments, "prefs": preferences }))
+            .await?;
         Ok(Self { client, _driver: driver, folder })
+    }
+
+    /// Nothing, if Firefox or its driver is missing.
+    pub async fn start_firefox() -> Result<Option<Self>> {
+        let driver = std::env::var_os("GECKODRIVER").map(PathBuf::from).or_else(|| which::which("geckodriver").ok());
+        let Some((binary, driver)) = firefox().zip(driver) else { return Ok(None) };
+        let mut driver = Driver::start(driver, "Listening on 127.0.0.1:")?;
+        let client = driver
+            .connect(
+                "moz:firefoxOptions",
+                json!({ "binary": binary, "args": ["-headless", "-width", "1280", "-height", "900"] }),
+            )
+            .await?;
+        driver.farewell = format!("DELETE /session/{}", client.session_id().await?.unwrap_or_default());
+        Ok(Some(Self { client, _driver: driver, folder: tempfile::tempdir()? }))
     }
 
     /// A scratch folder that goes with the browser. What the page saves lands in its `downloads`.

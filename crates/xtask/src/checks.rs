@@ -14,6 +14,7 @@ const DENY_WARNINGS: [&str; 3] = ["--", "--deny", "warnings"];
 pub fn run() -> Result<()> {
     let toolchain = Toolchain::get()?;
     tools::chromium()?;
+    let firefox_driver = tools::firefox()?;
     let llama_cpp = tools::llama_cpp()?;
 
     announce("rustfmt");
@@ -27,13 +28,14 @@ pub fn run() -> Result<()> {
     )?;
     announce("Clippy, wasm32");
     // Threads change flags, not source, so the builds without them cover all the code.
-    for module in &Module::ALL[..3] {
-        run_command(module.cargo(&toolchain, "clippy")?.arg("--all-targets").args(DENY_WARNINGS))?;
+    for module in &Module::ALL[..4] {
+        run_command(module.cargo(&toolchain, "clippy")?.args(DENY_WARNINGS))?;
     }
 
     announce("Building the tests");
     let mut test = command("cargo");
     extend_path(test.args(["test", "--locked", "--workspace"]), None, llama_cpp)?;
+    test.envs(firefox_driver.map(|driver| ("GECKODRIVER", driver)));
     run_command(command("cargo").args(test.get_args()).arg("--no-run"))?;
     if !site::has_models() {
         // The tests' own build of the command spares another build of Candle.

@@ -3,6 +3,7 @@
 pub mod bench;
 pub mod browser;
 pub mod checks;
+pub mod class;
 pub mod driver;
 pub mod page;
 pub mod server;

@@ -1,9 +1,11 @@
 //! `cargo xtask`. Each task first sets up whatever it is missing.
 
+use std::net::Ipv4Addr;
+
 use anyhow::Result;
 use clap::Parser;
 use xtask::server::{self, Server};
-use xtask::{bench, checks, shell, site};
+use xtask::{bench, checks, class, shell, site};
 
 #[derive(Parser)]
 #[command(bin_name = "cargo xtask")]
@@ -13,6 +15,9 @@ enum Task {
         /// [default: 8080, or any free port if that is taken]
         #[arg(long)]
         port: Option<u16>,
+        /// Serve a class too, on this computer's networks
+        #[arg(long)]
+        lan: bool,
     },
     /// Run the lints and all tests
     Test,
@@ -31,9 +36,9 @@ enum Task {
 fn main() -> Result<()> {
     let runtime = tokio::runtime::Runtime::new()?;
     match Task::parse() {
-        Task::Serve { port } => {
+        Task::Serve { port, lan } => {
             site::build()?;
-            runtime.block_on(serve(port))
+            runtime.block_on(serve(port, lan))
         }
         Task::Eval { options } => {
             site::fetch_models()?;
@@ -47,12 +52,16 @@ fn main() -> Result<()> {
     }
 }
 
-async fn serve(port: Option<u16>) -> Result<()> {
-    let start = |port| Server::start(server::isolated(server::files(&site::folder())), port);
+async fn serve(port: Option<u16>, is_for_class: bool) -> Result<()> {
+    let address = if is_for_class { Ipv4Addr::UNSPECIFIED } else { Ipv4Addr::LOCALHOST };
+    let start = |port| Server::start_on(address, server::isolated(server::files(&site::folder())), port);
     let server = match start(port.unwrap_or(8080)).await {
         Err(_) if port.is_none() => start(0).await?,
         result => result?,
     };
     println!("Twofold is at {}", server.url);
+    if is_for_class {
+        println!("{}", class::announcement(&class::addresses()?, server.port)?);
+    }
     std::future::pending().await
 }

@@ -1,4 +1,4 @@
-//! A static file server on loopback.
+//! A static file server.
 
 use std::net::Ipv4Addr;
 use std::path::Path;
@@ -31,18 +31,24 @@ pub fn isolated(router: Router) -> Router {
 
 /// Stops when dropped.
 pub struct Server {
+    /// As this computer reaches it.
     pub url: String,
+    pub port: u16,
     task: JoinHandle<std::io::Result<()>>,
 }
 
 impl Server {
-    /// Port 0 means any free port.
+    /// On loopback. Port 0 means any free port.
     pub async fn start(router: Router, port: u16) -> Result<Self> {
-        let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, port))
-            .await
-            .with_context(|| format!("cannot listen on port {port}"))?;
-        let url = format!("http://{}/", listener.local_addr()?);
-        Ok(Self { url, task: tokio::spawn(axum::serve(listener, router).into_future()) })
+        Self::start_on(Ipv4Addr::LOCALHOST, router, port).await
+    }
+
+    pub async fn start_on(address: Ipv4Addr, router: Router, port: u16) -> Result<Self> {
+        let listener =
+            TcpListener::bind((address, port)).await.with_context(|| format!("cannot listen on port {port}"))?;
+        let port = listener.local_addr()?.port();
+        let task = tokio::spawn(axum::serve(listener, router).into_future());
+        Ok(Self { url: format!("http://{}:{port}/", Ipv4Addr::LOCALHOST), port, task })
     }
 }
 

@@ -16,8 +16,17 @@ use crate::wasm::Module;
 /// `index.html` names the code's folder so; the site adds the hash. A page that is already open
 /// can then never meet a newer worker, and no cache can mix two versions.
 const CODE: &str = "app";
-const PLAIN_FILES: [&str; 5] =
-    ["public/start.js", "public/icon.svg", "public/styles", "crates/worker/worker.js", "crates/worker/helper.js"];
+const PLAIN_FILES: [&str; 7] = [
+    "public/start.js",
+    "public/offline.js",
+    "public/icon.svg",
+    "public/icon-512.png",
+    "public/styles",
+    "crates/worker/worker.js",
+    "crates/worker/helper.js",
+];
+/// These keep their addresses from version to version, and name the code's folder.
+const ROOT_FILES: [&str; 3] = ["index.html", "public/manifest.webmanifest", "crates/worker/service-worker.js"];
 
 pub fn folder() -> PathBuf {
     root().join("dist")
@@ -46,7 +55,10 @@ pub fn build() -> Result<()> {
     while let Ok(old) = code_folder() {
         fs::remove_dir_all(folder().join(old))?;
     }
-    let code = format!("{CODE}-{}", &fingerprint(sources.iter().cloned())?[..12]);
+    let code = format!(
+        "{CODE}-{}",
+        &fingerprint(sources.iter().cloned().chain(ROOT_FILES.map(|file| root().join(file))))?[..12]
+    );
     for source in &sources {
         for file in files(source)? {
             let copy =
@@ -55,9 +67,35 @@ pub fn build() -> Result<()> {
             fs::copy(file, copy)?;
         }
     }
-    let page = fs::read_to_string(root().join("index.html"))?.replace(&format!("\"{CODE}/"), &format!("\"{code}/"));
-    fs::write(folder().join("index.html"), page)?;
+    let (page, engine) = code_files()?;
+    let page = [String::new(), "manifest.webmanifest".into()].into_iter().chain(page).collect::<Vec<_>>();
+    let build = serde_json::json!({ "code": code, "page": page, "engine": engine }).to_string();
+    for file in ROOT_FILES {
+        let text = fs::read_to_string(root().join(file))?.replace(&format!("\"{CODE}/"), &format!("\"{code}/"));
+        let name = Path::new(file).file_name().context("a file has no name")?;
+        fs::write(folder().join(name), text.replace("\"BUILD_JSON\"", &serde_json::to_string(&build)?))?;
+    }
     CATALOGUE.all().try_for_each(split)
+}
+
+/// The paths in the site of the page's code, and of the engine's, which loads only with a model.
+fn code_files() -> Result<(Vec<String>, Vec<String>)> {
+    let paths = files(&folder().join(code_folder()?))?.into_iter();
+    let paths = paths.filter_map(|path| Some(path.strip_prefix(folder()).ok()?.to_str()?.replace('\\', "/")));
+    Ok(paths.partition(|path| !["/engine", "/worker.js", "/helper.js"].iter().any(|part| path.contains(part))))
+}
+
+fn compressed(path: &str) -> Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    flate2::read::GzEncoder::new(File::open(folder().join(path))?, flate2::Compression::best())
+        .read_to_end(&mut bytes)?;
+    Ok(bytes)
+}
+
+/// All that a first visit fetches before a model, under gzip.
+pub fn page_bytes() -> Result<u64> {
+    let root_files = ROOT_FILES.map(|file| file.rsplit('/').next().unwrap_or(file).to_owned());
+    code_files()?.0.iter().chain(&root_files).map(|path| Ok(compressed(path)?.len() as u64)).sum()
 }
 
 pub fn fetch_models() -> Result<()> {
@@ -103,7 +141,7 @@ fn split(model: &Model) -> Result<()> {
     Ok(fs::write(&manifest_path, serde_json::to_string(&Manifest::new(parts))?)?)
 }
 
-fn files(path: &Path) -> Result<Vec<PathBuf>> {
+pub fn files(path: &Path) -> Result<Vec<PathBuf>> {
     let entries: Vec<_> = WalkDir::new(path).sort_by_file_name().into_iter().collect::<Result<_, _>>()?;
     Ok(entries.into_iter().filter(|entry| entry.file_type().is_file()).map(|entry| entry.into_path()).collect())
 }

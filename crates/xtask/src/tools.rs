@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result};
 
 use crate::browser;
 use crate::shell::{announce, command, run};
@@ -15,6 +15,7 @@ pub struct Environment {
 
 const NODE: Environment = Environment { name: "node-22", packages: &["nodejs=22"] };
 const LLAMA_CPP: Environment = Environment { name: "llama-cpp", packages: &["llama.cpp=*=cpu*"] };
+const GECKODRIVER: Environment = Environment { name: "geckodriver", packages: &["geckodriver"] };
 
 impl Environment {
     fn folder(&self) -> Result<PathBuf> {
@@ -60,18 +61,36 @@ pub fn llama_cpp() -> Result<Option<PathBuf>> {
     LLAMA_CPP.install().map(Some)
 }
 
+fn install_with_apt(packages: &[&str]) -> Result<()> {
+    announce(&format!("Installing {}", packages.join(" and ")));
+    let apt = |arguments: &[&str]| {
+        // Without a password to ask for, sudo either works or fails at once.
+        let mut apt = if browser::is_root() { command("env") } else { command("sudo") };
+        apt.args((!browser::is_root()).then_some("--non-interactive"));
+        run(apt.args(["DEBIAN_FRONTEND=noninteractive", "apt-get", "--quiet", "--yes"]).args(arguments))
+    };
+    let installed = apt(&["update"]).and_then(|()| apt(&[&["install"], packages].concat()));
+    installed.with_context(|| format!("install it with: sudo apt-get install {}", packages.join(" ")))
+}
+
 pub fn chromium() -> Result<()> {
     if browser::programs().is_err() && which::which("apt-get").is_ok() {
-        announce("Installing Chromium and its driver");
-        let apt = |arguments: &[&str]| {
-            // Without a password to ask for, sudo either works or fails at once.
-            let mut apt = if browser::is_root() { command("env") } else { command("sudo") };
-            apt.args((!browser::is_root()).then_some("--non-interactive"));
-            run(apt.args(["DEBIAN_FRONTEND=noninteractive", "apt-get", "--quiet", "--yes"]).args(arguments))
-        };
-        if let Err(error) = apt(&["update"]).and_then(|()| apt(&["install", "chromium", "chromium-driver"])) {
-            bail!("{error}\nInstall them with: sudo apt-get install chromium chromium-driver");
-        }
+        install_with_apt(&["chromium", "chromium-driver"])?;
     }
     browser::programs().map(drop)
+}
+
+/// Firefox's driver. Its test is skipped where either cannot be had.
+pub fn firefox() -> Result<Option<PathBuf>> {
+    let driver = match which::which("geckodriver") {
+        Err(_) if which::which("micromamba").is_ok() => Some(GECKODRIVER.install()?.join("geckodriver")),
+        found => found.ok(),
+    };
+    if driver.is_some() && browser::firefox().is_none() && which::which("apt-get").is_ok() {
+        // Only Debian has this package.
+        if let Err(error) = install_with_apt(&["firefox-esr"]) {
+            eprintln!("Firefox is missing, so its test will be skipped: {error:#}");
+        }
+    }
+    Ok(driver)
 }

@@ -1,10 +1,12 @@
-//! Builds the page and the four builds of the worker, each with its JavaScript glue.
+//! Builds the page, its unpacker and the four builds of the worker, each with its JavaScript glue.
 
 use std::fs;
+use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::Result;
+use lzma_rust2::{LzipOptions, LzipWriter};
 use wasm_bindgen_cli_support::Bindgen;
 
 use crate::shell::{announce, root, run, target};
@@ -23,6 +25,7 @@ const THREAD_FLAGS: &str = "-Ctarget-feature=+simd128,+atomics,+bulk-memory \
 #[derive(Clone, Copy)]
 pub enum Module {
     Page,
+    Unpacker,
     /// Relaxed SIMD is a feature of the engine crate alone, so Candle is built only twice.
     Worker {
         relaxed: bool,
@@ -31,8 +34,9 @@ pub enum Module {
 }
 
 impl Module {
-    pub const ALL: [Self; 5] = [
+    pub const ALL: [Self; 6] = [
         Self::Page,
+        Self::Unpacker,
         Self::Worker { relaxed: false, threads: false },
         Self::Worker { relaxed: true, threads: false },
         Self::Worker { relaxed: false, threads: true },
@@ -43,10 +47,15 @@ impl Module {
     pub fn name(self) -> String {
         match self {
             Self::Page => "page".into(),
+            Self::Unpacker => "unpacker".into(),
             Self::Worker { relaxed, threads } => {
                 format!("{}{}", if relaxed { "relaxed" } else { "simd" }, if threads { "-threads" } else { "" })
             }
         }
+    }
+
+    fn profile(self) -> &'static str {
+        if matches!(self, Self::Worker { .. }) { "worker" } else { "page" }
     }
 
     fn has_threads(self) -> bool {
@@ -55,7 +64,7 @@ impl Module {
 
     fn target_folder(self) -> PathBuf {
         target().join(match self {
-            Self::Page => "wasm-page",
+            Self::Page | Self::Unpacker => "wasm-page",
             Self::Worker { threads: true, .. } => "wasm-threads",
             Self::Worker { threads: false, .. } => "wasm",
         })
@@ -66,13 +75,16 @@ impl Module {
         let mut cargo = toolchain.cargo()?;
         cargo.args([subcommand, "--locked", "--target", TARGET, "--target-dir"]).arg(self.target_folder());
         let flags = match self {
-            Self::Page => PAGE_FLAGS,
+            Self::Page | Self::Unpacker => PAGE_FLAGS,
             Self::Worker { threads: true, .. } => THREAD_FLAGS,
             Self::Worker { threads: false, .. } => SIMD_FLAGS,
         };
+        // Clippy takes the build's profile too, so that the two share their procedural macros.
+        cargo.args(["--profile", self.profile()]);
         cargo.env_remove("CARGO_ENCODED_RUSTFLAGS").env("RUSTFLAGS", flags);
         match self {
             Self::Page => cargo.args(["--package", "twofold"]),
+            Self::Unpacker => cargo.args(["--package", "twofold-unpacker"]),
             Self::Worker { relaxed, .. } => {
                 cargo.args(["--package", "twofold-worker"]).args(relaxed.then_some("--features=relaxed-simd"))
             }
@@ -85,15 +97,21 @@ impl Module {
 
     /// Returns the folder with the module and its glue.
     pub fn build(self, toolchain: &Toolchain) -> Result<PathBuf> {
-        let (profile, artifact, output_name, sources): (_, _, _, &[&str]) = match self {
+        let (artifact, output_name, sources): (_, _, &[&str]) = match self {
             Self::Page => (
-                "page",
                 "twofold.wasm",
                 "page",
-                &["src", "crates/core/src", "crates/core/Cargo.toml", "public/data", "models/catalogue.json"],
+                &[
+                    "src",
+                    "crates/core/src",
+                    "crates/core/Cargo.toml",
+                    "public/data",
+                    "docs/teaching.md",
+                    "models/catalogue.json",
+                ],
             ),
+            Self::Unpacker => ("twofold_unpacker.wasm", "unpacker", &["crates/unpacker"]),
             Self::Worker { .. } => (
-                "worker",
                 "twofold_worker.wasm",
                 "engine",
                 &["crates/engine/src", "crates/engine/Cargo.toml", "crates/worker/src", "crates/worker/Cargo.toml"],
@@ -106,12 +124,25 @@ impl Module {
         let stamp = output.with_extension("stamp");
         if !output.exists() || fs::read_to_string(&stamp).ok().as_ref() != Some(&state) {
             announce(&format!("Building {} for the browser", self.name()));
-            run(self.cargo(toolchain, "build")?.args(["--profile", profile]))?;
-            bind(&self.target_folder().join(TARGET).join(profile).join(artifact), output_name, &output)?;
+            run(&mut self.cargo(toolchain, "build")?)?;
+            bind(&self.target_folder().join(TARGET).join(self.profile()).join(artifact), output_name, &output)?;
+            if matches!(self, Self::Page) {
+                pack(&output.join("page_bg.wasm"), &output.join("page.lz"))?;
+            }
             fs::write(stamp, state)?;
         }
         Ok(output)
     }
+}
+
+/// Replaces a module with the form that the unpacker reads.
+fn pack(module: &Path, packed: &Path) -> Result<()> {
+    let mut options = LzipOptions::with_preset(7);
+    options.lzma_options.nice_len = 273;
+    let mut writer = LzipWriter::new(Vec::new(), options);
+    writer.write_all(&fs::read(module)?)?;
+    fs::write(packed, writer.finish()?)?;
+    Ok(fs::remove_file(module)?)
 }
 
 fn bind(module: &Path, name: &str, output: &Path) -> Result<()> {

@@ -111,8 +111,8 @@ impl Format {
 }
 
 fn parse(bytes: &[u8]) -> Result<Value, CardError> {
-    let text = text_file::decode(bytes)?;
-    let mut values = serde_json::Deserializer::from_str(&text).into_iter::<Value>();
+    let text = std::str::from_utf8(bytes).map_err(|_| text_file::NotText)?.trim_start_matches('\u{feff}');
+    let mut values = serde_json::Deserializer::from_str(text).into_iter::<Value>();
     match values.next().ok_or(CardError::UnknownFormat)? {
         _ if !text.trim_start().starts_with(['{', '[']) => Err(CardError::UnknownFormat),
         Err(error) if error.to_string().starts_with("recursion limit") => Err(CardError::TooDeep),
@@ -122,6 +122,11 @@ fn parse(bytes: &[u8]) -> Result<Value, CardError> {
         Ok(_) if values.next().is_some() => Err(CardError::NotJson("more follows its end".into())),
         Ok(json) => Ok(json),
     }
+}
+
+/// Whether a file starts as JSON does in any encoding. Such a file is to be decoded before it is [`read`].
+pub fn is_text(bytes: &[u8]) -> bool {
+    bytes.iter().take(8).find(|byte| byte.is_ascii_graphic()) == Some(&b'{')
 }
 
 /// Goes by content alone. A lorebook becomes a character that has only that book, and `name` if it has none.

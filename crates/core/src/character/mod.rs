@@ -11,7 +11,6 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::loose::Loose;
-use crate::profile::GUEST;
 use crate::record::Stored;
 use crate::{Id, lore};
 use macros::{MacroError, Macros};
@@ -233,7 +232,7 @@ impl Stored for Character {
     }
 
     fn is_kept(&self) -> bool {
-        self.profile.as_ref().is_none_or(|profile| profile.as_str() != GUEST)
+        self.profile.as_ref().is_none_or(crate::profile::is_kept)
     }
 }
 

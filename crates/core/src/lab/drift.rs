@@ -129,7 +129,7 @@ pub(super) async fn run(run: &Run<'_, impl Engine>) -> Result<(), LabError> {
         run.show(turn, turns, |report| {
             report.charts = vec![
                 chart(0, "Facts: probability of the right answer", "Turn").against(0.25, "chance"),
-                chart(1, "Voice: lift over the plain model, nats a token", "Turn").against(0.0, "no voice"),
+                chart(1, "Voice: lift in nats a token", "Turn").against(0.0, "no voice"),
             ];
             report.tables = vec![table.clone()];
             report.findings = vec![format!("{} was told: {facts}", character.name)];

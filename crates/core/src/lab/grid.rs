@@ -193,7 +193,7 @@ pub(super) async fn run(run: &Run<'_, impl Engine>) -> Result<(), LabError> {
         }
         run.show(done, total, |report| {
             let series = subjects.iter().zip(&passes).map(|(subject, passes)| Series { name: subject.name.clone(), points: passes.iter().map(|&passes| share(passes, done)).collect() });
-            let chart = Chart::new("Pass rates", "Share of replies that pass, with 95% intervals", [0.0, 1.0], names.clone(), series.collect());
+            let chart = Chart::new("Pass rates", "Share that pass, with 95% intervals", [0.0, 1.0], names.clone(), series.collect());
             let rates = subjects.iter().zip(&whole_passes).map(|(subject, passes)| format!("{} passes every check in {passes} of {done} replies.", subject.name));
             (report.charts, report.findings) = if checks.is_empty() { Default::default() } else { (vec![chart], rates.collect()) };
             report.tables = [replies.clone()].into_iter().chain(judge.is_some().then(|| verdicts.clone())).collect();

@@ -26,11 +26,10 @@ use crate::Id;
 use crate::character::{Character, Kind};
 use crate::loose::Loose;
 use crate::pace::Work;
-use crate::profile::GUEST;
 use crate::record::Stored;
 use crate::report::Report;
 use crate::settings::Settings;
-use crate::text::shorten;
+use crate::text::{capitalized, shorten};
 use crate::turn::Refusal;
 
 const MOST_SUBJECTS: usize = 30;
@@ -87,7 +86,7 @@ impl Stored for Experiment {
     }
 
     fn is_kept(&self) -> bool {
-        self.profile.as_str() != GUEST
+        crate::profile::is_kept(&self.profile)
     }
 }
 
@@ -134,7 +133,10 @@ impl<E: Engine> Run<'_, E> {
             let added = subject["text"].text().trim();
             let mut character = match (subject["character"].text(), added) {
                 ("", "") => self.plain(),
-                ("", _) => prompted(&shorten(added.trim_start_matches("You are "), 40), added),
+                ("", _) => prompted(
+                    &capitalized(&shorten(added.trim_start_matches("You are ").trim_end_matches('.'), 40)),
+                    added,
+                ),
                 _ => self.character(&subject["character"])?,
             };
             if !subject["character"].text().is_empty() && !added.is_empty() {

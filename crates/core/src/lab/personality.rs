@@ -37,27 +37,16 @@ pub(super) fn traits(statements: &[Statement]) -> Vec<Trait> {
 
 /// A trait's score, from each statement's shifts in nats under its wordings.
 ///
-/// A character makes all talk of its own subject likelier, for and against alike. So what counts is how far the
-/// statements for a trait rise above those against it, or above all statements if it has only one sort.
+/// A character can make every statement about itself likelier, which is no trait, so that is taken off first.
 /// The interval covers the choice of wordings, not of statements.
 fn score(statements: &[Statement], shifts: &[Vec<f64>], big: Trait) -> Point {
-    let side = |is_reversed| -> Vec<_> {
-        let all = statements.iter().zip(shifts);
-        all.filter(|(statement, _)| statement.measures == big && statement.is_reversed == is_reversed)
-            .map(|(_, shifts)| shifts)
-            .collect()
-    };
-    let sides: Vec<_> =
-        [(side(false), 1.0), (side(true), -1.0)].into_iter().filter(|(side, _)| !side.is_empty()).collect();
-    let general = if traits(statements).len() > 1 { mean(&shifts.concat()) } else { 0.0 };
-    let (mut contrast, mut variance, mut freedom) = (0.0, 0.0, 0);
-    for (side, sign) in &sides {
-        let weight = 1.0 / (sides.len() * side.len()) as f64;
-        for shifts in side {
-            contrast += sign * weight * (mean(shifts) - general);
-            variance += (weight * spread(shifts)).powi(2) / (shifts.len() - 1) as f64;
-            freedom += shifts.len() - 1;
-        }
+    let own: Vec<_> = statements.iter().zip(shifts).filter(|(statement, _)| statement.measures == big).collect();
+    let general = if own.len() < statements.len() { mean(&shifts.concat()) } else { 0.0 };
+    let (mut contrast, mut variance, mut freedom, weight) = (0.0, 0.0, 0, 1.0 / own.len() as f64);
+    for (statement, shifts) in own {
+        contrast += if statement.is_reversed { -weight } else { weight } * (mean(shifts) - general);
+        variance += (weight * spread(shifts)).powi(2) / (shifts.len() - 1) as f64;
+        freedom += shifts.len() - 1;
     }
     let margin = student(freedom) * variance.sqrt();
     let [score, low, high] =
@@ -107,7 +96,7 @@ fn finding(name: &str, scores: &[(Trait, Point)]) -> String {
             "{name}: no signal. No trait is clearly apart from the plain model, so all four MBTI-style letters are ties."
         ),
         shifts => format!(
-            "{name} is {shifts} than the plain model. As MBTI-style letters, roughly: {} (a slash is a tie).",
+            "Against the plain model, {name} is {shifts}. As MBTI-style letters, roughly: {} (a slash is a tie).",
             letters(scores)
         ),
     }
@@ -141,14 +130,8 @@ pub(super) async fn run(run: &Run<'_, impl Engine>) -> Result<(), LabError> {
     };
     let (plain, traits) = (measure(&run.plain()).await?, traits(&statements));
     let labels = traits.iter().map(|big| big.title().into()).collect();
-    let mut chart = Chart::new(
-        "Big Five",
-        "Shift from the plain model, with 95% intervals over wordings",
-        [1.0, 5.0],
-        labels,
-        Vec::new(),
-    )
-    .against(PLAIN_SCORE, "plain model");
+    let mut chart = Chart::new("Big Five", "Score, with 95% intervals over wordings", [1.0, 5.0], labels, Vec::new())
+        .against(PLAIN_SCORE, "plain model");
     let mut table = Table::new("Statements", &["Character", "Statement", "Trait", "Key", "Shift in nats"]);
     for (index, subject) in subjects.iter().enumerate() {
         let totals = measure(subject).await?;

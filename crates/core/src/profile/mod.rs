@@ -23,6 +23,14 @@ pub const MOST_FACT_CHARACTERS: usize = 500;
 const MOST_SUGGESTIONS: usize = 50;
 /// The profile that stores nothing.
 pub const GUEST: &str = "guest";
+/// The first example as it shipped, whatever the user has added to that one. Lessons use it.
+pub const CLASS: &str = "class";
+/// These profiles, and all that belongs to them, live in memory only.
+pub const UNKEPT: [&str; 2] = [GUEST, CLASS];
+
+pub fn is_kept(profile: &Id) -> bool {
+    !UNKEPT.contains(&profile.as_str())
+}
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Profile {
@@ -122,6 +130,11 @@ impl Profile {
         }
     }
 
+    pub fn built_in(id: &Id) -> Option<Self> {
+        let class = || (id.as_str() == CLASS).then(|| Self { id: id.clone(), ..BUILT_IN[0].clone() });
+        BUILT_IN.iter().find(|built_in| built_in.id == *id).cloned().or_else(class)
+    }
+
     pub fn is_guest(&self) -> bool {
         self.id.as_str() == GUEST
     }
@@ -130,6 +143,7 @@ impl Profile {
         match self.name.trim() {
             _ if self.is_guest() => "Guest (not saved)".into(),
             "" => "Unnamed".into(),
+            name if !is_kept(&self.id) => format!("{name} (example), not saved"),
             name if self.is_example => format!("{name} (example)"),
             name => name.into(),
         }
@@ -183,6 +197,6 @@ impl Stored for Profile {
     }
 
     fn is_kept(&self) -> bool {
-        !self.is_guest()
+        is_kept(&self.id)
     }
 }

@@ -7,7 +7,7 @@ use super::{Table, rounded};
 use crate::text::{escape, shorten};
 
 /// Narrow, so that its text is legible on a phone.
-const WIDTH: f64 = 400.0;
+const WIDTH: f64 = 350.0;
 const LINE: f64 = 18.0;
 /// Each stands out on white and on the dark theme's grey. The marks differ too.
 const COLOURS: [&str; 6] = ["#c8641b", "#2b86c5", "#3d9660", "#a866c9", "#cf4f70", "#8a867c"];
@@ -135,7 +135,7 @@ impl Chart {
         let mut bottom = self.plot(&mut svg, top + 8.0);
         if let Some(footer) = footer {
             bottom += LINE;
-            svg += &format!(r#"<g font-size="9">{}</g>"#, text(0.0, bottom, "start", footer));
+            svg += &format!(r#"<g font-size="8">{}</g>"#, text(0.0, bottom, "start", footer));
         }
         let paper = if footer.is_some() { r##"<rect x="-8" width="100%" height="100%" fill="#fff"/>"## } else { "" };
         format!(
@@ -151,7 +151,7 @@ impl Chart {
         let (ticks, is_rows, count) = (self.ticks(), self.shape == Shape::Rows, self.labels.len().max(1) as f64);
         let (least, most) = (ticks.first().copied().unwrap_or(0.0), ticks.last().copied().unwrap_or(1.0));
         let longest = self.labels.iter().map(|label| label.chars().count().min(20)).max().unwrap_or(0);
-        let (left, right) = (if is_rows { 12.0 + 6.6 * longest as f64 } else { 36.0 }, WIDTH - 10.0);
+        let (left, right) = (if is_rows { 12.0 + 7.0 * longest as f64 } else { 36.0 }, WIDTH - 10.0);
         let bottom = top + if is_rows { count * (14.0 + 11.0 * self.series.len() as f64) } else { 150.0 };
         // `along` runs through the labels, from 0 to `count`.
         let place = |along: f64, value: f64| {

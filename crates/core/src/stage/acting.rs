@@ -6,7 +6,7 @@ use twofold_interface::{Engine, EngineError, Sampling, Steering};
 use super::choices::{self, VOTES};
 use super::routing::Act;
 use super::scenario::Action;
-use super::{Line, Run, Source, VISITOR};
+use super::{Line, Run, Source, VISITOR, label};
 use crate::character::Character;
 use crate::conversation::Outcome;
 use crate::likelihood::best;
@@ -166,6 +166,7 @@ impl Run {
             text,
             choice,
             prompt,
+            tokens: 1,
             shares: options.into_iter().zip(shares).collect(),
             ..self.line(act, Source::Choice(step.action))
         })
@@ -222,10 +223,4 @@ async fn speak(
     let text =
         if reply.outcome == Outcome::Length { whole_sentences(&reply.text, given) } else { &reply.text }.trim_end();
     Ok(Line { text: text.into(), given: given.min(text.len()), tokens: reply.usage.written, ..line })
-}
-
-/// A role as a transcript names it.
-pub fn label(role: &str) -> String {
-    let mut letters = role.chars();
-    letters.next().into_iter().flat_map(char::to_uppercase).chain(letters).collect()
 }

@@ -12,7 +12,7 @@ mod validation;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-pub use acting::{Backstage, Cue, label};
+pub use acting::{Backstage, Cue};
 pub use derailment::Derailment;
 pub use market::Shop;
 pub use scenario::{Action, BUILT_IN, Part, SavedScenario, Scenario, SharedScenario, Step, recast};
@@ -24,9 +24,10 @@ use crate::Id;
 use crate::character::Character;
 use crate::conversation::Time;
 use crate::opening::Opening;
-use crate::profile::GUEST;
 use crate::record::Stored;
 use crate::settings::Settings;
+/// A role as a transcript names it.
+pub use crate::text::capitalized as label;
 
 /// The role, and the kind, of what the user throws in from outside the cast.
 const VISITOR: &str = "visitor";
@@ -184,7 +185,7 @@ impl Run {
         script.get(self.lines.iter().filter(|line| line.role == role).count()).or(script.last()).map(String::as_str)
     }
 
-    /// How many tokens the model has written.
+    /// How many tokens the model has written. A choice counts as one.
     pub fn tokens(&self) -> usize {
         self.lines.iter().map(|line| line.tokens).sum()
     }
@@ -207,6 +208,6 @@ impl Stored for Run {
     }
 
     fn is_kept(&self) -> bool {
-        self.profile.as_str() != GUEST
+        crate::profile::is_kept(&self.profile)
     }
 }

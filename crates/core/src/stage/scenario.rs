@@ -152,9 +152,11 @@ impl Action {
 
     /// Why this kind of choice is not to be trusted. `docs/stage.md` has the measurements.
     pub fn caveat(self) -> Option<&'static str> {
-        matches!(self, Self::Vote | Self::Judge).then_some(
-            "Unreliable: on cases with a known answer, this kind of choice was not clearly better than chance.",
-        )
+        match self {
+            Self::Vote => Some("Unreliable: on cases with a known answer, such votes were no better than chance."),
+            Self::Judge => Some("Unreliable: on cases with a known answer, the two orders almost always disagreed."),
+            _ => None,
+        }
     }
 }
 

@@ -143,9 +143,12 @@ fn older_and_looser_cards_read_like_a_clean_one() {
     let resaved = format!("\u{feff}{:#}\n\n", json!({ "spec": "chara_card_v2", "name": "Stale", "data": loose }))
         .replace('\n', "\r\n");
     let wide: Vec<_> = resaved.encode_utf16().flat_map(u16::to_le_bytes).collect();
-    for bytes in
-        [resaved.as_bytes(), &wide, &[b"\xff\xd8JPEG", &archive(&[("card.json", resaved.as_bytes())])[..]].concat()]
-    {
+    assert!(card::is_text(&wide) && !card::is_text(&png(&[], &[])));
+    for bytes in [
+        resaved.as_bytes(),
+        twofold_core::text_file::decode(&wide).unwrap().as_bytes(),
+        &[b"\xff\xd8JPEG", &archive(&[("card.json", resaved.as_bytes())])[..]].concat(),
+    ] {
         assert_eq!(card::to_json(&card::read(bytes, "").unwrap().character), expected);
     }
     let pygmalion = read(

@@ -1,14 +1,17 @@
 //! Core's logic against a scripted engine.
 
+mod backups;
 mod card_prompts;
 mod cards;
 mod files;
+mod lab;
 mod learning;
 mod memory;
 mod prompts;
 mod retrieval;
 mod scripted;
 mod sharing;
+mod stage;
 mod window;
 
 use futures::executor::block_on;

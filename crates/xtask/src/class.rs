@@ -1,0 +1,51 @@
+//! What `serve --lan` tells the teacher.
+
+use std::net::{IpAddr, Ipv4Addr};
+
+use anyhow::Result;
+use twofold_core::catalogue::CATALOGUE;
+use twofold_core::link::qr_modules;
+
+use crate::site;
+
+/// This computer's addresses on its networks, the private ones first.
+pub fn addresses() -> Result<Vec<Ipv4Addr>> {
+    let own = if_addrs::get_if_addrs()?.into_iter().filter_map(|interface| match interface.ip() {
+        IpAddr::V4(address) if !address.is_loopback() && !address.is_link_local() => Some(address),
+        _ => None,
+    });
+    let mut addresses: Vec<_> = own.collect();
+    // Containers' bridges are usually in 172.16.0.0/12.
+    addresses.sort_by_key(|address| (!address.is_private(), address.octets()[0] == 172));
+    Ok(addresses)
+}
+
+/// Two rows of modules on each line, black on white whatever the terminal's colours.
+fn qr_code(text: &str) -> String {
+    let rows = qr_modules(text).unwrap_or_default();
+    let line = |pair: &[Vec<bool>]| {
+        let block = |column: usize| {
+            [' ', '▀', '▄', '█']
+                [usize::from(pair[0][column]) + 2 * usize::from(pair.get(1).is_some_and(|row| row[column]))]
+        };
+        format!("\x1b[30;107m{}\x1b[0m\n", (0..pair[0].len()).map(block).collect::<String>())
+    };
+    rows.chunks(2).map(line).collect()
+}
+
+pub fn announcement(addresses: &[Ipv4Addr], port: u16) -> Result<String> {
+    let Some((first, others)) = addresses.split_first() else {
+        return Ok("This computer is on no network, so pupils cannot reach it yet. Join the class's network, and run this again.".into());
+    };
+    let (address, shared) = (format!("http://{first}:{port}/"), site::page_bytes()? + CATALOGUE.embedder.bytes);
+    let mut text = format!("Pupils open {address}\n\n{}\n", qr_code(&address));
+    for model in &CATALOGUE.chat {
+        let megabytes = (model.bytes + shared).div_ceil(1_000_000);
+        text +=
+            &format!("With {}, each pupil downloads about {megabytes} MB: {address}?model={}\n", model.name, model.id);
+    }
+    text.extend(others.iter().map(|other| format!("On another of this computer's networks: http://{other}:{port}/\n")));
+    Ok(text
+        + "\nAt that address the model runs on one thread, and an offline start is unavailable. So is work that was\n\
+           saved under another address: move it with a backup. Anyone on the network can fetch dist/, and nothing else.")
+}

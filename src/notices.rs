@@ -1,0 +1,50 @@
+//! What stands above every view: problems, changes that are not saved, and an update that is waiting.
+
+use gloo::events::EventListener;
+use leptos::prelude::*;
+
+use crate::fields::{button, live, paragraph, row};
+use crate::route::Route;
+use crate::workspace::Workspace;
+
+/// `is_busy` while the model is writing, when an update must wait.
+#[component]
+pub fn Notices(is_busy: Signal<bool>) -> impl IntoView {
+    let storage = Workspace::get().storage;
+    let notice = move |problem: String| {
+        let text = problem.clone();
+        view! {
+            <div class="problem notice" role="alert">
+                <p>{text}</p>
+                <button on:click=move |_| storage.problems.write().retain(|other| *other != problem)>"Dismiss"</button>
+            </div>
+        }
+    };
+    let unsaved = live(move || {
+        let ways_on = [
+            button("Try saving again", "", move || storage.retry()),
+            button("Make room or back up", "", || Route::Device.open()),
+        ];
+        let content = [paragraph("grow", "Some changes are only in this tab.")].into_iter().chain(ways_on).collect();
+        storage.has_unsaved_changes().then(|| row("note notice actions", content)).into_iter().collect()
+    });
+    // `offline.js` marks the root and says so, and listens for the answer.
+    let is_waiting = || document().document_element().is_some_and(|root| root.has_attribute("data-update"));
+    let has_update = RwSignal::new(is_waiting());
+    EventListener::new(&window(), "twofold-update", move |_| has_update.set(true)).forget();
+    let accept =
+        move |_| drop(web_sys::Event::new("twofold-accept-update").and_then(|event| window().dispatch_event(&event)));
+    view! {
+        <aside aria-label="Notices">
+            <For each=move || storage.problems.get() key=String::clone children=notice />
+            {unsaved}
+            <Show when=move || has_update.get()>
+                <div class="note notice actions" role="status">
+                    <p class="grow">"A new version of Twofold is ready. Updating reloads the page."</p>
+                    <button disabled=move || is_busy.get() || storage.is_saving() on:click=accept>"Update"</button>
+                    {button("Later", "quiet", move || has_update.set(false))}
+                </div>
+            </Show>
+        </aside>
+    }
+}

@@ -1,0 +1,59 @@
+use twofold_core::lesson::LESSONS;
+
+use super::*;
+
+#[tokio::test]
+async fn every_step_opens_its_view() -> Result<()> {
+    let visit = Visit::to(site()).await?;
+    visit.press("Lessons").await?;
+    for lesson in LESSONS.iter() {
+        visit.press(&format!("Start {}", lesson.title)).await?;
+        for (place, step) in lesson.steps.iter().enumerate() {
+            visit.wait_for_text(&step.predict).await?;
+            match (&step.compare, step.lab.as_ref().and_then(|trial| trial.resolve()), &step.stage) {
+                (Some(question), ..) => assert_eq!(visit.draft().await?, question.message),
+                (_, Some((instrument, _)), _) => {
+                    visit.wait_for(&format!("[data-instrument={}]", instrument.id())).await?
+                }
+                (.., Some(scenario)) => visit.wait_for(&format!("[data-scenario={scenario}] .diagram")).await?,
+                _ => visit.wait_for(".studio, main.profile").await?,
+            }
+            visit.press(if place + 1 == lesson.steps.len() { "Finish" } else { "Next step" }).await?;
+        }
+    }
+    visit.press("Teacher's guide").await?;
+    visit.wait_for_text("Its output is not filtered.").await
+}
+
+#[tokio::test]
+async fn a_presenter_shows_nothing_of_their_own_and_gets_it_all_back() -> Result<()> {
+    let visit = Visit::with_model(SMALL).await?;
+    visit.add_fact("I cook only turnips.").await?;
+    visit.press("Compare").await?;
+    visit.set("Length", "8").await?;
+    visit.send("A private question").await?;
+    visit.press("Lessons").await?;
+    visit.press("Presenter mode").await?;
+    visit.press("Start The two kinds of persona").await?;
+    visit.field("Message").await?;
+
+    visit.find("main").await?.send_keys("t").await?;
+    visit.wait_for("[data-pane=profile][data-state=done]").await?;
+    let shown = visit.text("body[data-presenting]").await?;
+    assert!(shown.contains("I am vegetarian.") && !shown.contains("turnips") && !shown.contains("private"), "{shown}");
+    visit.find("main").await?.send_keys("\u{e014}q").await?;
+    visit.wait_for("dialog .qr").await?;
+    assert!(visit.text("dialog dl").await?.contains("Recommend a book."));
+    visit.press("Close").await?;
+
+    visit.reload().await?;
+    visit.press("Stop presenting").await?;
+    visit.press("Leave the lesson").await?;
+    visit.press("Compare").await?;
+    visit.wait_for_text("A private question").await?;
+    assert_eq!(
+        (visit.texts("[data-pane]").await?.len(), visit.database::<usize>("conversations", "count()").await?),
+        (2, 1)
+    );
+    Ok(())
+}

@@ -1,0 +1,58 @@
+use super::*;
+
+const LINES: &str = "[role=log] .line .text";
+
+#[tokio::test]
+async fn a_run_is_stepped_joined_reloaded_and_repeated() -> Result<()> {
+    let visit = Visit::with_model(SMALL).await?;
+    visit.press("Stage").await?;
+    visit.press("Team").await?;
+    visit.press("Step").await?;
+    visit.wait_for("[data-state=idle] [role=log] .line").await?;
+    let first = visit.texts(LINES).await?;
+    visit.fill("Your line", "It will rain all day.").await?;
+    visit.press("Interject").await?;
+    visit.reload().await?;
+    visit.wait_for_text("It will rain all day.").await?;
+
+    visit.press("Play Herald myself").await?;
+    visit.press("Play").await?;
+    visit.wait_for_text("Your turn as Herald").await?;
+    assert_eq!(visit.texts("[role=log] summary").await?, ["Saw no other line", "Saw line 1, 2", "Saw line 1, 2"]);
+    visit.fill("Your line", "Come one, come all!").await?;
+    visit.press("Say").await?;
+    visit.wait_for("[data-state=done] .versus").await?;
+    assert_eq!(visit.text(".ending").await?, "The scenario ran to its end.");
+
+    visit.press("New run").await?;
+    visit.press("Step").await?;
+    visit.wait_for_text("Saved runs (2)").await?;
+    assert_eq!(visit.texts(LINES).await?, first, "the seed is the same");
+    Ok(())
+}
+
+#[tokio::test]
+async fn a_scenario_is_edited_refused_mended_and_shared() -> Result<()> {
+    let visit = Visit::to(site()).await?;
+    visit.press("Stage").await?;
+    visit.press("New scenario").await?;
+    visit.fill("Who", "nobody").await?;
+    visit.wait_for_text("steps[0].who[0]: “nobody” is an unknown role.").await?;
+    visit.fill("Role 1", "nobody").await?;
+    visit.fill("Title", "Solo").await?;
+    visit.press("Save and open").await?;
+    visit.press("Share").await?;
+    let link = visit.value("Link").await?;
+    visit.press("Export the scenario").await?;
+    let file = String::from_utf8(visit.download("solo.json").await?)?;
+
+    visit.browser.client.goto(&link).await?;
+    visit.wait_for_text("Someone shared a scenario with you").await?;
+    visit.press("Open this scenario").await?;
+    visit.press_in(".masthead", "Stage").await?;
+    visit.wait_for(".scenario").await?;
+    visit.pick("endless.json", file.replace("\"messages\": 10", "").as_bytes()).await?;
+    visit.wait_for_text("stop.messages: the stop rule is missing").await?;
+    assert_eq!(visit.database::<usize>("scenarios", "count()").await?, 1);
+    Ok(())
+}

@@ -45,9 +45,16 @@ export async function prepare() {
   if (!own.active && own.installing) await installed(own.installing);
   offerUpdates(own);
 
+  // Chromium can keep the page that reloads itself in its back-forward cache, and bring it back, half started, at the
+  // next reload. A message for a cached page evicts it.
+  const channel = new BroadcastChannel(RELOADED);
+  channel.postMessage(null);
+
   if (crossOriginIsolated) sessionStorage.removeItem(RELOADED);
   if (crossOriginIsolated || (wasControlled && isOwn) || !own.active || sessionStorage.getItem(RELOADED)) return false;
   sessionStorage.setItem(RELOADED, "yes");
+  channel.onmessage = () => channel.close();
+  addEventListener("pageshow", (event) => event.persisted && location.reload());
   location.reload();
   return true;
 }

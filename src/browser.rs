@@ -19,7 +19,10 @@ pub fn date(time: Time) -> String {
 }
 
 pub fn megabytes(bytes: u64) -> String {
-    format!("{} MB", (bytes + 500_000) / 1_000_000)
+    match (bytes + 500_000) / 1_000_000 {
+        megabytes @ ..10_000 => format!("{megabytes} MB"),
+        megabytes => format!("{} GB", megabytes / 1000),
+    }
 }
 
 pub fn describe(error: JsValue) -> String {

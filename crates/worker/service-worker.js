@@ -19,6 +19,14 @@ const HEADERS = {
   "Content-Security-Policy": "default-src 'self'; img-src 'self' data:; script-src 'self' 'wasm-unsafe-eval'",
 };
 
+/**
+ * Of any version. Its folder's name tells them apart.
+ * @param {string} url
+ */
+function isCode(url) {
+  return url.startsWith(root) && /^app-[0-9a-f]{12}\//.test(url.slice(root.length));
+}
+
 /** Oldest first. */
 async function ownCaches() {
   return (await caches.keys()).filter((name) => name.startsWith(CACHE_PREFIX));
@@ -55,8 +63,7 @@ async function activate() {
 
 /** @param {string} url */
 async function answer(url) {
-  const isVersioned = url.startsWith(`${root}app-`);
-  let response = await caches.match(url, isVersioned ? {} : { cacheName: CACHE }).catch(() => undefined);
+  let response = await caches.match(url, isCode(url) ? {} : { cacheName: CACHE }).catch(() => undefined);
   if (!response) {
     response = await fetch(url);
     const copy = (await isRight(url, response)) && response.clone();
@@ -73,6 +80,6 @@ worker.addEventListener("activate", (event) => event.waitUntil(activate()));
 worker.addEventListener("message", ({ data }) => data === "activate" && worker.skipWaiting());
 worker.addEventListener("fetch", (event) => {
   const url = event.request.url.split(/[?#]/)[0].replace(/\/index\.html$/, "/");
-  const isOwn = url.startsWith(`${root}app-`) || BUILD.page.some((path) => url === root + path);
+  const isOwn = isCode(url) || BUILD.page.some((path) => url === root + path);
   if (event.request.method === "GET" && isOwn) event.respondWith(answer(url));
 });

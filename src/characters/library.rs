@@ -45,14 +45,24 @@ impl Library {
     }
 
     pub fn add(self, Bundle { mut character, files }: Bundle) {
-        if character.kind == Kind::Individualized {
-            character.profile = Some(self.workspace.profile.read_untracked().id.clone());
-        }
         character.has_assets = !files.is_empty();
+        self.claim(&mut character);
         if character.has_assets {
             self.workspace.assets.put(Assets::new(character.id.clone(), &files), &character);
         }
         self.workspace.characters.put(character);
+    }
+
+    /// Leaves its files as they are.
+    pub fn save(self, mut character: Character) {
+        self.claim(&mut character);
+        self.workspace.characters.put(character);
+    }
+
+    fn claim(self, character: &mut Character) {
+        if character.kind == Kind::Individualized {
+            character.profile = Some(self.workspace.profile.read_untracked().id.clone());
+        }
     }
 
     /// A file that fails changes nothing, and does not hold up the others.

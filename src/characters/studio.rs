@@ -4,7 +4,6 @@ use leptos::prelude::*;
 use leptos::task::spawn_local;
 use serde_json::Value;
 use twofold_core::Id;
-use twofold_core::card::Bundle;
 use twofold_core::character::traits::Trait;
 use twofold_core::character::{Character, Exchange, Kind};
 use twofold_core::loose::Loose;
@@ -41,17 +40,19 @@ pub fn Studio(id: Option<Id>) -> impl IntoView {
     let (draft, problem, new_picture) = (RwSignal::new(start), RwSignal::new(None), RwSignal::new(None::<Vec<u8>>));
     let save = move |next: Route| match draft.get_untracked().checked() {
         Ok(mut character) => {
-            let (seconds, picture) = (crate::browser::now() / 1000, new_picture.get_untracked());
-            *character.card.place("/modification_date") = seconds.into();
-            let store = move |mut bundle: Bundle| async move {
-                picture.into_iter().for_each(|picture| bundle.set_picture(picture));
-                if next == Route::Compare {
-                    workspace.choose_character(bundle.character.id.clone());
-                }
-                library.add(bundle);
-                next.open();
-            };
-            library.with_files(character, store);
+            *character.card.place("/modification_date") = (crate::browser::now() / 1000).into();
+            let id = character.id.clone();
+            match new_picture.get_untracked() {
+                Some(picture) => library.with_files(character, async move |mut bundle| {
+                    bundle.set_picture(picture);
+                    library.add(bundle);
+                }),
+                None => library.save(character),
+            }
+            if next == Route::Compare {
+                workspace.choose_character(id);
+            }
+            next.open();
         }
         Err(error) => problem.set(Some(error.to_string())),
     };

@@ -260,7 +260,7 @@ impl Chat {
                 plan.turn.replies.extend(earlier.into_iter().filter(|(pane, _)| !scene.panes.contains(pane)));
                 Ok(plan)
             }
-            Intent::Resume(turn, pane, start) => scene.resume(&turn, pane, &start, sent).ok_or(Refusal::NoPane),
+            Intent::Resume(turn, pane, start) => scene.resume(client, &turn, pane, &start, sent).await,
         }
     }
 

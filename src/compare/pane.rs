@@ -103,7 +103,7 @@ fn Personas(pane: Pane) -> impl IntoView {
                 <div class="faces" role="group" aria-label="Character">
                     {move || has_faces.get().then(|| BUILT_IN[..FACES].iter().map(choice).collect_view())}
                 </div>
-                <a href=Route::Characters.href() aria-label="All characters">"more"</a>
+                <a href=Route::Characters.href() aria-label="More characters">"more"</a>
                 <a href=move || Route::Character(Some(workspace.character.read().id.clone())).href() aria-label="Edit the character">"edit"</a>
             </div>
         }

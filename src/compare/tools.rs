@@ -18,6 +18,8 @@ pub fn Tools(pane: Pane, turn: StoredValue<Id>, reply: Memo<Reply>, can_branch: 
     let (workspace, chat) = (Workspace::get(), Chat::get());
     let (shows_prompt, is_editing, edited) = (RwSignal::new(false), RwSignal::new(false), RwSignal::new(String::new()));
     let text = Signal::derive(move || reply.read().text.clone());
+    // No model was ever asked for a reply from a chat log.
+    let has_prompt = move || !reply.read().model.is_empty();
     let branching = live(move || {
         if !can_branch.get() {
             return Vec::new();
@@ -28,8 +30,11 @@ pub fn Tools(pane: Pane, turn: StoredValue<Id>, reply: Memo<Reply>, can_branch: 
             edited.set(text.get());
             is_editing.set(true);
         };
-        let mut buttons =
-            vec![button("Again", "quiet", move || chat.again(turn.get_value())), button("Rewrite", "quiet", edit)];
+        let has_message =
+            workspace.conversation.read_untracked().turn(&turn.read_value()).is_some_and(|turn| !turn.text.is_empty());
+        let mut buttons: Vec<_> =
+            has_message.then(|| button("Again", "quiet", move || chat.again(turn.get_value()))).into_iter().collect();
+        buttons.push(button("Rewrite", "quiet", edit));
         buttons.extend(
             is_unfinished.then(|| button("Continue", "quiet", move || chat.resume(turn.get_value(), pane, text.get()))),
         );
@@ -74,8 +79,8 @@ pub fn Tools(pane: Pane, turn: StoredValue<Id>, reply: Memo<Reply>, can_branch: 
     };
     view! {
         <div class="tools">
-            <Show when=move || reply.read().author != Author::Imported>{button("Prompt", "quiet", move || shows_prompt.set(true))}</Show>
-            <Show when=move || pane != Pane::Plain && can_branch.get()>
+            <Show when=has_prompt>{button("Prompt", "quiet", move || shows_prompt.set(true))}</Show>
+            <Show when=move || pane != Pane::Plain && can_branch.get() && has_prompt()>
                 <button class="quiet" aria-expanded=move || has_lens.get().to_string() on:click=toggle_lens>"Lens"</button>
             </Show>
             {branching}

@@ -82,6 +82,9 @@ pub fn LessonBar(route: Memo<Route>) -> impl IntoView {
                 <div class="actions">
                     <Show when=move || place.read().is_some()>
                         <button disabled=move || place.get().is_some_and(|(_, place)| place == 0) on:click=move |_| classroom.turn(false)>"Back"</button>
+                        <Show when=move || matches!(*route.read(), Route::Compare | Route::Lab(_) | Route::Scenario(_))>
+                            {button("Try it", "", move || classroom.attempt(&route.get()))}
+                        </Show>
                         <button class="primary" on:click=move |_| classroom.turn(true)>{move || if is_last() { "Finish" } else { "Next step" }}</button>
                         {button("Leave the lesson", "quiet", move || classroom.end_lesson())}
                     </Show>

@@ -32,6 +32,15 @@ async fn a_png_card_is_imported_chatted_with_exported_and_shared() -> Result<()>
     assert!(problems[0].contains("no character card") && problems[1].contains("not a character card"), "{problems:?}");
     visit.wait_until("document.querySelector(arguments[0])?.naturalWidth", ".character img").await?;
 
+    let paste = "const clipboardData = new DataTransfer(); clipboardData.setData('text/plain', arguments[0]);
+        document.body.dispatchEvent(new ClipboardEvent('paste', { clipboardData, bubbles: true }))";
+    visit.browser.run::<()>(paste, vec![json!(r#"{"name":"Pasted","description":""}"#)]).await?;
+    visit.wait_for_text("Imported Pasted.").await?;
+    let wide: Vec<_> =
+        "\u{feff}{\"name\":\"Widé\",\"description\":\"\"}".encode_utf16().flat_map(u16::to_le_bytes).collect();
+    visit.pick("wide.json", &wide).await?;
+    visit.wait_for_text("Imported Widé.").await?;
+
     visit.press("Talk to Keeper").await?;
     visit.wait_for_text("Mind the stairs, User.").await?;
     visit.press("Another greeting").await?;

@@ -51,7 +51,7 @@ async fn each_instrument_runs_keeps_its_result_and_exports_it() -> Result<()> {
     visit.wait_for_text("was told: Your home town is").await?;
     visit.press("Stop").await?;
     visit.wait_for_text("This run was stopped, so the result is partial.").await?;
-    assert_eq!(visit.texts(".chart svg").await?.len(), 2);
+    assert_eq!(visit.texts(".chart:has(svg)").await?.len(), 2);
     Ok(())
 }
 

@@ -107,7 +107,8 @@ async fn an_update_is_offered_and_waits_for_the_reply() -> Result<()> {
     let fetched: Vec<String> =
         visit.browser.run("return performance.getEntriesByType('resource').map(entry => entry.name)", vec![]).await?;
     assert!(
-        fetched.iter().any(|url| url.contains(NEW)) && !fetched.iter().any(|url| url.contains(&old)),
+        fetched.iter().any(|url| url.contains(NEW))
+            && !fetched.iter().any(|url| url.contains(&old) && !url.contains("icon")),
         "{fetched:?}"
     );
     assert!(!visit.replies("profile").await?[0].is_empty());

@@ -205,3 +205,21 @@ fn stage_plays_a_file_and_repeats_under_its_seed() {
     let refusal = run(&["stage", unbounded.to_str().unwrap(), "--task", "x"]).stderr;
     assert!(String::from_utf8_lossy(&refusal).contains("steps[0].times: a loop needs a bound"));
 }
+
+#[test]
+fn a_copy_outside_the_checkout_fetches_its_model_on_first_use() {
+    let home = tempfile::tempdir().unwrap();
+    let copy = home.path().join("twofold");
+    std::fs::copy(env!("CARGO_BIN_EXE_twofold"), &copy).unwrap();
+    let mut command = Command::new(copy);
+    command.current_dir(&home).env_remove("TWOFOLD_MODELS").env("HOME", home.path()).env_remove("XDG_CACHE_HOME");
+    let output = command
+        .args(["ask", "Hello", "--model", MODEL, "--character", "socrates", "--panes", "role", "--max-tokens", "4"])
+        .output()
+        .unwrap();
+    let (printed, progress) = (String::from_utf8_lossy(&output.stdout), String::from_utf8_lossy(&output.stderr));
+    assert!(
+        output.status.success() && printed.contains("Socrates") && progress.contains("Downloading"),
+        "{printed}{progress}"
+    );
+}

@@ -55,7 +55,7 @@ pub(crate) struct Additions<'a> {
 }
 
 impl<'a> Additions<'a> {
-    fn of(reply: &'a Reply) -> Self {
+    pub fn of(reply: &'a Reply) -> Self {
         Self { uses: &reply.uses, style: reply.style, lore: &reply.lore }
     }
 }

@@ -18,7 +18,7 @@ use crate::opening::Casting;
 use crate::pane::Pane;
 pub use crate::plan::Plan;
 use crate::profile::{Fact, Origin, Profile, Style};
-use crate::prompt::{Additions, Prompt, Thread};
+use crate::prompt::{Additions, Thread};
 use crate::retrieval::{self, Query, Reason, Use};
 use crate::settings::Settings;
 use crate::window::{Fitted, fit};
@@ -58,6 +58,8 @@ pub enum Refusal {
     Empty,
     #[error("Show at least one pane first.")]
     NoPane,
+    #[error("That reply is no longer there.")]
+    NoReply,
     #[error(
         "This message is too long. The limit is {limit} tokens, with a context of {context}. Shorten it, or raise the context in the settings."
     )]
@@ -309,17 +311,40 @@ impl Scene {
     }
 
     /// An alternative to `turn` in which one pane's reply goes on from `start`, under the prompt that it had.
-    pub fn resume(&self, turn: &Turn, pane: Pane, start: &str, now: Time) -> Option<Plan> {
-        let prompt = Prompt::rebuild(&self.conversation, turn, pane, &Knowledge::new(&self.profile, &self.memories))?;
+    pub async fn resume(
+        &self,
+        engine: &impl Engine,
+        turn: &Turn,
+        pane: Pane,
+        start: &str,
+        now: Time,
+    ) -> Result<Plan, Refusal> {
+        let knowledge = Knowledge::new(&self.profile, &self.memories);
         let mut plan = self.empty_plan(turn.alternative(&self.profile.withdrawn, now));
-        let reply = plan.turn.replies.get_mut(&pane)?;
-        (reply.text, reply.outcome, reply.timing) = (start.into(), Outcome::Unfinished, Timing::default());
-        (reply.usage.written, reply.prompt) = (0, prompt.hash());
-        (reply.settings, reply.model) =
-            (Settings { context: reply.settings.context, ..self.settings }, self.model.clone());
-        plan.openings.extend(self.conversation.openings.get(&reply.opening).cloned());
-        plan.prompts.insert(pane, (prompt, String::new()));
-        Some(plan)
+        let reply = plan.turn.replies.get_mut(&pane).ok_or(Refusal::NoReply)?;
+        let opening = self.conversation.openings.get(&reply.opening).ok_or(Refusal::NoReply)?;
+        let thread = Thread::new(&self.conversation, turn.parent.as_ref(), pane, opening, &knowledge);
+        let started = count_tokens(engine, [start.to_owned()].into_iter()).await?.pop().unwrap_or(usize::MAX);
+        let room = self.settings.room().saturating_sub(started);
+        let fitted = fit(engine, &thread, reply.window_start, Additions::of(reply), &turn.text, room).await?;
+        if fitted.layout.tokens() > room {
+            return Err(Refusal::NoRoom { length: self.settings.length, context: self.settings.context });
+        }
+        *reply = Reply {
+            text: start.into(),
+            outcome: Outcome::Unfinished,
+            window_start: fitted.window_start,
+            dropped: fitted.dropped,
+            prompt: fitted.prompt.hash(),
+            model: self.model.clone(),
+            settings: self.settings,
+            usage: Usage::default(),
+            timing: Timing::default(),
+            ..reply.clone()
+        };
+        plan.openings.push(opening.clone());
+        plan.prompts.insert(pane, (fitted.prompt, fitted.layout.text));
+        Ok(plan)
     }
 }
 

@@ -21,7 +21,7 @@ impl Page {
     pub async fn open(browser: Browser, url: &str) -> Result<Self> {
         browser.client.goto(url).await?;
         let page = Self { browser };
-        page.wait_for("nav").await?;
+        page.wait_for("nav").await.context("the page did not open")?;
         Ok(page)
     }
 
@@ -64,7 +64,10 @@ impl Page {
     }
 
     pub async fn click(&self, selector: &str) -> Result<()> {
-        Ok(self.find(selector).await?.click().await?)
+        let element = self.find(selector).await?;
+        // WebDriver's own scrolling fails in a pane, whose scroller counts from its end.
+        self.browser.run::<()>("arguments[0].scrollIntoView({ block: 'nearest' })", vec![json!(element)]).await?;
+        element.click().await.with_context(|| format!("cannot click {selector}"))
     }
 
     /// The last visible, enabled control within `scope` whose label, or else whose text, is `name`.
@@ -87,7 +90,7 @@ impl Page {
             match self.control(scope, "button, a, summary, [type=checkbox]", name).await?.click().await {
                 // The view was drawn again between finding the control and clicking it.
                 Err(CmdError::Standard(error)) if error.error == ErrorStatus::StaleElementReference => {}
-                result => return Ok(result?),
+                result => return result.with_context(|| format!("cannot press {name}")),
             }
         }
     }

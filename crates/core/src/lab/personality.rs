@@ -15,8 +15,8 @@ use crate::report::{Chart, Point, Report, Series, Table, rounded};
 
 /// The score of a character that changes nothing.
 const PLAIN_SCORE: f64 = 3.0;
-/// In nats. A strongly written character moves its statements by about twice this.
-const SCALE: f64 = 2.0;
+/// In nats. A strongly written character moves its statements by two or three times this.
+const SCALE: f64 = 1.5;
 /// A way of speaking alone moves a score by about this much.
 const LEAST_SHIFT: f64 = 0.5;
 

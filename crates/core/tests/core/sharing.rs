@@ -34,7 +34,7 @@ fn imported(text: &str) -> Chat {
 fn a_reply_can_be_continued_and_the_old_branch_shown_again() {
     let mut chat = Chat::new();
     let (first, second) = (chat.send("One").turn, chat.send("Two").turn);
-    let mut plan = chat.scene.resume(&first, Pane::Role, "Arr. ", 9).unwrap();
+    let mut plan = block_on(chat.scene.resume(&chat.engine, &first, Pane::Role, "Arr. ", 9)).unwrap();
     block_on(plan.answer(&chat.engine));
     assert!(
         matches!(chat.engine.requests.borrow().last(), Some(Request::Generate { steering, .. }) if steering.start == "Arr. ")
@@ -61,6 +61,12 @@ fn an_imported_chat_goes_on_from_its_visible_messages_however_long_it_is() {
     let mut lines: Vec<_> = (0..2000).map(|index| line(index % 2 == 0, &"word ".repeat(120))).collect();
     lines.extend([line(true, "Unanswered"), hidden, line(false, "Unasked")]);
     let mut chat = imported(&log(&lines));
+    let last = chat.scene.conversation.turns[999].clone();
+    assert!(
+        block_on(chat.scene.resume(&chat.engine, &last, Pane::Role, "So", 9)).unwrap().turn.replies[&Pane::Role]
+            .dropped
+            > 900
+    );
     let plan = chat.send("Next");
     assert!(read(&plan, Pane::Role).ends_with("<User> Unanswered\n<Assistant> Unasked\n<User> Next\n<Assistant>"));
     assert!(!read(&plan, Pane::Plain).contains("word"));

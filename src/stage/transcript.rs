@@ -91,7 +91,7 @@ pub fn transcript(director: Director) -> AnyView {
     let alone = live(move || {
         let run = run.read();
         let Some(alone) = &run.alone else { return Vec::new() };
-        let last = run.lines.iter().filter(|line| line.source == Source::Model).next_back();
+        let last = run.lines.iter().rfind(|line| line.source == Source::Model);
         let side = |title: &str, tokens: String, text: &str| {
             row("card line", vec![heading(title, "", tokens), row("text", markdown(text))])
         };

@@ -8,7 +8,7 @@ use crate::Id;
 use crate::character::Character;
 use crate::character::macros::NEUTRAL_USER;
 use crate::conversation::{Author, Conversation, Opening, Outcome, Reply, Time, Turn};
-use crate::loose::{Loose, MOST_NESTING, spelled};
+use crate::loose::{Loose, MOST_NESTING, over, spelled};
 use crate::pane::Pane;
 
 pub const MOST_FILE_BYTES: usize = 32 << 20;
@@ -164,11 +164,6 @@ pub fn write(conversation: &Conversation, pane: Pane) -> String {
         }
     }
     lines.iter().map(|line| format!("{line}\n")).collect()
-}
-
-fn over(mut base: Value, fields: &Value) -> Value {
-    fields.as_object().into_iter().flatten().for_each(|(name, value)| base[name] = value.clone());
-    base
 }
 
 /// Reads each of the spellings that SillyTavern has used. One with no zone is taken as UTC.

@@ -68,9 +68,7 @@ pub struct Trial {
 impl Trial {
     pub fn resolve(&self) -> Option<(Instrument, Value)> {
         let instrument = Instrument::find(&self.instrument)?;
-        let mut setup = instrument.example();
-        self.setup.as_object().into_iter().flatten().for_each(|(name, value)| setup[name] = value.clone());
-        Some((instrument, setup))
+        Some((instrument, crate::loose::over(instrument.example(), &self.setup)))
     }
 }
 

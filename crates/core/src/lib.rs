@@ -29,6 +29,7 @@ pub mod opening;
 pub mod pace;
 pub mod pane;
 pub mod parts;
+mod persona;
 mod plan;
 pub mod profile;
 pub mod profile_file;

@@ -91,3 +91,9 @@ pub fn spelled(value: &Value) -> String {
         other => other.to_string(),
     }
 }
+
+/// `base`, which is an object, with `fields` in place of its own.
+pub fn over(mut base: Value, fields: &Value) -> Value {
+    fields.as_object().into_iter().flatten().for_each(|(name, value)| base[name] = value.clone());
+    base
+}

@@ -2,20 +2,18 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use twofold_interface::{Engine, EngineError, Message, Priority, Request, Role, Usage};
+use twofold_interface::{Engine, EngineError, Priority, Request, Usage};
 
 use crate::Id;
 use crate::character::Character;
-use crate::character::macros::{Macros, NEUTRAL_USER};
-use crate::conversation::{Conversation, Opening, Outcome, Reply, Time, Timing, Turn};
+use crate::conversation::{Conversation, Outcome, Reply, Time, Timing, Turn};
 use crate::index::Index;
 use crate::knowledge::Knowledge;
 use crate::learning;
-use crate::loose::Loose;
-use crate::lore::{self, Fired};
 use crate::memory::{Gist, Memory};
-use crate::opening::Casting;
 use crate::pane::Pane;
+use crate::persona::count_tokens;
+pub use crate::persona::user_name;
 pub use crate::plan::Plan;
 use crate::profile::{Fact, Origin, Profile, Style};
 use crate::prompt::{Additions, Thread};
@@ -24,15 +22,9 @@ use crate::settings::Settings;
 use crate::window::{Fitted, fit};
 
 /// A longer message is refused without being tokenized. No context holds it.
-const MOST_MESSAGE_BYTES: usize = 100_000;
+pub(crate) const MOST_MESSAGE_BYTES: usize = 100_000;
 /// Stands in for a message that is not known yet.
 const PLACEHOLDER: &str = "x";
-/// A small model needs this many to find a voice. Further ones give way to the conversation.
-const KEPT_EXAMPLES: usize = 2;
-
-/// About what a chat template adds to an exchange.
-const TEMPLATE_TOKENS: usize = 10;
-
 /// All that decides the replies to a message.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Scene {
@@ -87,62 +79,6 @@ impl Scene {
             settings: Settings::default(),
             model: model.into(),
         }
-    }
-
-    fn casting(&self, pane: Pane) -> Casting<'_> {
-        let Settings { seed, has_reminder, .. } = self.settings;
-        Casting {
-            user: user_name(&self.profile, pane),
-            greeting: self.conversation.chosen_greeting(),
-            seed,
-            has_reminder,
-        }
-    }
-
-    /// With as many examples as fit in half of the room.
-    async fn opening(&self, engine: &impl Engine, pane: Pane) -> Result<Opening, EngineError> {
-        if !pane.has_character() {
-            return Ok(Opening::of_base_prompt(&self.base_prompt));
-        }
-        let mut opening = Opening::cast(&self.character, self.casting(pane));
-        if opening.examples.len() > KEPT_EXAMPLES {
-            let examples = opening.examples.iter().map(|example| format!("{} {}", example.user, example.reply));
-            let mut spent = 0;
-            let sizes = count_tokens(engine, [opening.system.clone()].into_iter().chain(examples)).await?;
-            let fitting = sizes.iter().position(|size| {
-                spent += size + TEMPLATE_TOKENS;
-                2 * spent > self.settings.room()
-            });
-            opening.examples.truncate(fitting.unwrap_or(sizes.len()).saturating_sub(1).max(KEPT_EXAMPLES));
-        }
-        Ok(opening)
-    }
-
-    /// The entries of the character's lorebook that `message` calls up.
-    async fn lore(
-        &self,
-        engine: &impl Engine,
-        thread: &Thread<'_>,
-        pane: Pane,
-        message: &str,
-    ) -> Result<Vec<Fired>, EngineError> {
-        let book = &self.character.card["character_book"];
-        if !pane.has_character() || self.character.is_raw || book["entries"].items().is_empty() {
-            return Ok(Vec::new());
-        }
-        let (casting, greeting) = (self.casting(pane), thread.opening.greeting.as_str());
-        let history = thread.history.iter().flat_map(|kept| [kept.turn.text.as_str(), &kept.reply.text]);
-        let chat = lore::Chat {
-            messages: [greeting].into_iter().chain(history).chain([message]).filter(|text| !text.is_empty()).collect(),
-            earlier: thread.history.iter().map(|kept| kept.reply.lore.as_slice()).collect(),
-            greeting: casting.greeting.filter(|_| !greeting.is_empty()),
-            seed: casting.seed,
-        };
-        let candidates = lore::activate(book, &chat, &Macros::new(&self.character, casting.user, casting.seed));
-        let tokens = count_tokens(engine, candidates.iter().map(|candidate| candidate.fired.text.clone())).await?;
-        // A quarter of the context is what SillyTavern ships with.
-        let budget = book["token_budget"].count().filter(|&budget| budget > 0).unwrap_or(self.settings.context / 4);
-        Ok(lore::spend(candidates, &tokens, budget.min(self.settings.room() / 2)))
     }
 
     fn shows_profile(&self) -> bool {
@@ -346,34 +282,6 @@ impl Scene {
         plan.prompts.insert(pane, (fitted.prompt, fitted.layout.text));
         Ok(plan)
     }
-}
-
-/// What `{{user}}` becomes. Only a pane that has the profile learns the name.
-pub fn user_name(profile: &Profile, pane: Pane) -> &str {
-    Some(profile.name.trim()).filter(|name| pane.has_profile() && !name.is_empty()).unwrap_or(NEUTRAL_USER)
-}
-
-/// The size of each text, for as many of them as could ever fit a context.
-async fn count_tokens(engine: &impl Engine, texts: impl Iterator<Item = String>) -> Result<Vec<usize>, EngineError> {
-    let (mut joined, mut ends) = (String::new(), Vec::new());
-    for text in texts {
-        if joined.len() + text.len() > MOST_MESSAGE_BYTES {
-            break;
-        }
-        joined.extend([text.trim(), "\n"]);
-        ends.push(joined.len() - 1);
-    }
-    if ends.is_empty() {
-        return Ok(Vec::new());
-    }
-    let layout = engine.lay_out(vec![Message::new(Role::User, joined)]).await?;
-    let start = layout.messages[0].start;
-    let mut before = layout.tokens_before(start);
-    let size = |end: usize| {
-        let previous = std::mem::replace(&mut before, layout.tokens_before(start + end));
-        before - previous
-    };
-    Ok(ends.into_iter().map(size).collect())
 }
 
 fn excess(pane: Pane, has_facts: bool, tokens: usize, context: usize) -> String {

@@ -45,8 +45,12 @@ fn complete(data: &mut Value) {
 /// The card's `data`, and what stood beside it.
 fn open(mut json: Value, name: &str) -> Result<(Value, Value), CardError> {
     let has = |value: &Value, field: &str| value.get(field).is_some();
+    // Many kinds of JSON have a name and a description, so those alone count only if nothing foreign is beside them.
     let is_card = |data: &Value| {
-        V1_FIELDS[1..].iter().any(|(field, _)| has(data, field)) && has(data, "name") && !has(data, "dependencies")
+        let is_known =
+            |field: &String| ["name", "description", "tags"].iter().chain(&V2_TEXTS).any(|known| known == field);
+        let is_bare = data.as_object().is_some_and(|fields| fields.keys().all(is_known));
+        has(data, "name") && (is_bare || V1_FIELDS[2..].iter().any(|(field, _)| has(data, field)))
     };
     let spec = json["spec"].text().to_lowercase();
     if json["data"].is_object() && (spec.starts_with("chara_card") || is_card(&json["data"]) && spec != "lorebook_v3") {

@@ -186,7 +186,8 @@ fn a_bad_file_is_refused_with_its_cause() {
         CardError::DamagedArchive(_)
     ));
     assert_eq!(refusal(&archive(&[("notes.txt", b"")])), CardError::NotCharx);
-    assert_eq!(refusal(br#"{"name":"x","description":"y","dependencies":{}}"#), CardError::NotACard);
+    assert_eq!(refusal(br#"{"name":"x","description":"y","version":"1.0.0"}"#), CardError::NotACard);
+    assert_eq!(read(&json!({ "name": "Bare" })).character.name, "Bare");
     assert_eq!(refusal(b"[1]"), CardError::NotACard);
     assert_eq!(refusal(b"{\"user_name\":\"a\"}\n{\"mes\":\"b\"}"), CardError::ChatLog);
     assert_eq!(refusal(b"Dear diary"), CardError::UnknownFormat);

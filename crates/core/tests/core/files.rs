@@ -78,7 +78,7 @@ proptest! {
     fn a_cut_file_is_refused_and_never_read_as_something_else(cut in 1..80usize) {
         prop_assert!(profile_file::read(&profile_file::write(&profile(&["I row."]))[..cut]).is_err());
         let card = r#"{"spec":"chara_card_v2","data":{"name":"Ada","description":"A teacher of sums."} }"#;
-        prop_assert!(card::read(card[..cut].as_bytes(), "").is_err());
+        prop_assert!(card::read(&card.as_bytes()[..cut], "").is_err());
     }
 
     #[test]

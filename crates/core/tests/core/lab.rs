@@ -27,9 +27,7 @@ fn run_on(engine: &Scripted, instrument: Instrument, setup: &Value) -> Result<Re
 }
 
 fn run(instrument: Instrument, changes: Value) -> Result<Report, LabError> {
-    let mut setup = instrument.example();
-    changes.as_object().unwrap().iter().for_each(|(name, value)| setup[name] = value.clone());
-    run_on(&Scripted::default(), instrument, &setup)
+    run_on(&Scripted::default(), instrument, &twofold_core::loose::over(instrument.example(), &changes))
 }
 
 #[test]

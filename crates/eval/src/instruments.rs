@@ -4,7 +4,7 @@ use anyhow::Result;
 use serde_json::{Value, json};
 use twofold_core::character::traits::Trait;
 use twofold_core::character::{BUILT_IN, Character, Kind};
-use twofold_core::lab::statistics::correlation;
+use twofold_core::lab::statistics::{correlation, interval};
 use twofold_core::lab::{Bench, Instrument, personality};
 use twofold_core::loose::Loose;
 use twofold_core::report::{Point, Report};
@@ -81,6 +81,7 @@ pub async fn personality(engine: &impl Engine, poles: &Value, people: &Value, ip
 
 /// Each instrument's example, then multiple choice, and drift for two more characters.
 pub async fn examples(engine: &impl Engine) -> Result<()> {
+    let mut gains = Vec::new();
     let mut choice = Instrument::Personality.example();
     choice["method"] = "choice".into();
     let drifts =
@@ -91,11 +92,16 @@ pub async fn examples(engine: &impl Engine) -> Result<()> {
         .chain([(Instrument::Personality, choice)])
         .chain(drifts)
     {
-        println!(
-            "{}\n    {}",
-            instrument.title(),
-            run(engine, instrument, &setup, &BUILT_IN).await?.findings.join("\n    ")
-        );
+        let report = run(engine, instrument, &setup, &BUILT_IN).await?;
+        println!("{}\n    {}", instrument.title(), report.findings.join("\n    "));
+        if instrument == Instrument::Drift {
+            let [without, with] = [0, 1].map(|arm| &report.charts[1].series[arm].points);
+            gains.extend(
+                with.iter().zip(without).skip(with.len() / 2).map(|(with, without)| with.score - without.score),
+            );
+        }
     }
+    let Point { score, low, high } = interval(&gains);
+    println!("The reminder's gain in voice, over the second halves: {score:.2} ({low:.2} to {high:.2})");
     Ok(())
 }

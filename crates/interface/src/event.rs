@@ -85,6 +85,7 @@ pub struct Scored {
     /// The natural logarithm of the probability of each of `ids`.
     pub logprobs: Vec<f32>,
     /// Where each of `ids` starts in the continuation, in bytes.
+    #[serde(default)]
     pub starts: Vec<usize>,
 }
 

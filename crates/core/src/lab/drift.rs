@@ -70,7 +70,7 @@ fn finding(name: &str, without: &[f64], with: &[f64]) -> String {
         score if score > 0.0 => format!("The reminder raises it by {score:.2}."),
         score => format!("The reminder lowers it by {:.2}.", -score),
     };
-    let is_clear = interval(early).low > interval(late).high;
+    let is_clear = interval(&early.iter().zip(late).map(|(early, late)| early - late).collect::<Vec<_>>()).low > 0.0;
     let drift = if is_clear { "a clear drift" } else { "no clear sign of drift" };
     format!(
         "{name}: {:.2} in the first half and {:.2} in the second, which is {drift}. {effect}",

@@ -24,7 +24,9 @@ fn line_view(line: &Line, number: usize) -> AnyView {
     let (given, own) = line.text.split_at_checked(line.given).unwrap_or(("", &line.text));
     let text = match given {
         "" if own.is_empty() => vec![paragraph("remark", "The model wrote nothing.")],
-        "" => markdown(own),
+        // Code that is not fenced would lose its indentation as Markdown.
+        "" if own.contains("```") || !own.contains("\n  ") => markdown(own),
+        _ if own.contains("```") => [paragraph("given", given)].into_iter().chain(markdown(own)).collect(),
         _ => vec![view! { <p class="plain-text" dir="auto"><span class="given" title="Given by the scenario">{given.to_owned()}</span>{own.to_owned()}</p> }.into_any()],
     };
     let shares: Vec<_> = line.shares.iter().map(|(option, share)| format!("{option} {:.0}%", 100.0 * share)).collect();

@@ -28,7 +28,10 @@ impl Page {
     /// Polls a JavaScript expression until it is truthy. `argument` is its `arguments[0]`.
     pub async fn wait_until(&self, expression: &str, argument: &str) -> Result<()> {
         let start = Instant::now();
-        while !self.browser.run::<bool>(&format!("return Boolean({expression})"), vec![json!(argument)]).await? {
+        let script = format!("return Boolean({expression})");
+        let poll = async || self.browser.run::<bool>(&script, vec![json!(argument)]).await;
+        // A page that reloads itself can go away in mid-script, so one failure is not yet an error.
+        while !if let Ok(holds) = poll().await { holds } else { poll().await? } {
             if start.elapsed() > PATIENCE {
                 bail!("gave up on {expression} with {argument:?}. The page says:\n{}", self.text("body").await?);
             }

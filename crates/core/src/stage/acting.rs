@@ -222,5 +222,8 @@ async fn speak(
     let reply = write_live(engine, line.prompt.clone(), sampling, steering, show).await?;
     let text =
         if reply.outcome == Outcome::Length { whole_sentences(&reply.text, given) } else { &reply.text }.trim_end();
+    // A speaker that has seen a transcript often labels its own line.
+    let text =
+        text.strip_prefix(&format!("{}:", label(&line.role))).filter(|_| given == 0).map_or(text, str::trim_start);
     Ok(Line { text: text.into(), given: given.min(text.len()), tokens: reply.usage.written, ..line })
 }

@@ -6,8 +6,7 @@ use twofold_core::character::Character;
 use super::*;
 
 fn backup_of(chat: &Chat) -> Backup {
-    let characters =
-        vec![BUILT_IN[1].clone(), Character { id: "twin".into(), ..Character::of_profile(&chat.scene.profile) }];
+    let characters = vec![BUILT_IN[1].clone()];
     Backup {
         characters,
         profiles: vec![chat.scene.profile.clone()],
@@ -47,6 +46,7 @@ fn a_profile_that_is_left_out_leaves_no_trace() {
     let mut chat = Chat::new();
     chat.send("Is Leeds nice?");
     let mut backup = backup_of(&chat);
+    backup.characters.push(Character::of_profile(&chat.scene.profile));
     backup.leave_out(&[chat.scene.profile.id].into());
     assert!(backup.write().contains("Bolt") && !backup.write().contains("Leeds"));
 }

@@ -77,8 +77,9 @@ fn a_speaker_sees_only_what_is_routed_to_it() {
     let whisper = json!({ "who": ["ann"], "kind": "note", "to": ["bob"], "prompt": "{task}" });
     let run = play(
         start(&file(json!([whisper, say("bob cy", "reply", &["note", "reply"]), say("ann", "end", &["reply"])]))),
-        &["SECRET"],
+        &["Ann: SECRET"],
     );
+    assert_eq!(run.lines[0].text, "SECRET");
     assert_eq!(routes(&run), "ann[] bob[0] cy[] ann[1, 2]");
     let knows =
         |word: &str| run.lines.iter().map(|line| format!("{:?}", line.prompt).contains(word)).collect::<Vec<_>>();

@@ -64,9 +64,11 @@ async fn a_reload_or_a_killed_worker_in_mid_reply_keeps_what_was_written() -> Re
     visit.wait_for_model().await?;
     let kept = visit.replies("profile").await?.remove(0);
 
+    // The page itself strikes, so the reply cannot end first.
+    let kill = "const pane = document.querySelector('[data-pane=profile]');
+        new MutationObserver(() => pane.dataset.state === 'writing' && worker.terminate()).observe(pane, { attributes: true })";
+    visit.browser.run::<()>(kill, vec![]).await?;
     visit.press_in("[data-pane=profile]", "Continue").await?;
-    visit.wait_for("[data-pane=profile][data-state=writing]").await?;
-    visit.browser.run::<()>("worker.terminate()", vec![]).await?;
     visit.wait_for_text("The engine crashed (it stopped answering) and was restarted.").await?;
     assert!(visit.replies("profile").await?[0].starts_with(&kept[..kept.len().min(10)]));
     assert_eq!(visit.text("[data-pane=profile] .sent p").await?, LONG_STORY);

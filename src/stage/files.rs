@@ -2,10 +2,10 @@
 
 use leptos::prelude::*;
 use leptos::task::spawn_local;
-use serde_json::{Value, json};
+use serde_json::json;
 use twofold_core::Id;
 use twofold_core::loose::Loose;
-use twofold_core::stage::{BUILT_IN, SavedScenario, Scenario, SharedScenario, recast};
+use twofold_core::stage::{BUILT_IN, SavedScenario, SharedScenario, recast};
 use twofold_core::text::file_stem;
 use web_sys::File;
 
@@ -17,26 +17,29 @@ use crate::route::Route;
 use crate::widgets::Dialog;
 use crate::workspace::Workspace;
 
-/// One that is here already is not added again.
-fn add(workspace: Workspace, file: Value) -> SavedScenario {
+/// Nothing is overwritten, and what is here already is not added again.
+fn open(workspace: Workspace, director: Director, shared: &SharedScenario) {
+    let mut file = shared.file.clone();
+    for character in &shared.characters {
+        recast(&mut file, character.id.as_str(), &adopt(workspace, character));
+    }
     let known =
         BUILT_IN.iter().chain(&*workspace.scenarios.items.read_untracked()).find(|known| known.file == file).cloned();
-    known.unwrap_or_else(|| {
+    let saved = known.unwrap_or_else(|| {
         let saved = SavedScenario { id: Id::random(), file };
         workspace.scenarios.put(saved.clone());
         saved
-    })
+    });
+    director.prepare(&saved, None, Some(shared.seed));
+    Route::Scenario(saved.id).open();
 }
 
-pub fn import(workspace: Workspace, files: Vec<File>, problem: RwSignal<Option<String>>) {
+pub fn import(workspace: Workspace, director: Director, files: Vec<File>, problem: RwSignal<Option<String>>) {
     spawn_local(async move {
-        let read = |text: String| {
-            Scenario::read(&text)
-                .map(|_| serde_json::from_str(&text).unwrap_or_default())
-                .map_err(|error| error.to_string())
-        };
+        let seed = workspace.preferences.read_untracked().settings.seed;
+        let read = |text: String| SharedScenario::import(&text, seed).map_err(|error| error.to_string());
         match read_text(&files[0], MOST_TEXT_BYTES).await.and_then(read) {
-            Ok(file) => Route::Scenario(add(workspace, file).id).open(),
+            Ok(shared) => open(workspace, director, &shared),
             Err(cause) => _ = problem.try_set(Some(format!("{} was not imported. {cause}", files[0].name()))),
         }
     });
@@ -81,12 +84,12 @@ pub fn actions(saved: StoredValue<SavedScenario>) -> AnyView {
     let dialog = move || {
         let shared = is_sharing.get().then(|| untrack(|| current(workspace, director)))??;
         let (run, name) = (director.run.get_untracked(), file_stem(shared.file["title"].text()));
-        let offer = |label, name: String, json: Value| {
-            button(label, "", move || save(workspace.storage, &name, format!("{json:#}\n").as_bytes()))
+        let offer = |label, name: String, text: String| {
+            button(label, "", move || save(workspace.storage, &name, text.as_bytes()))
         };
-        let transcript = json!({ "format": "twofold-run", "version": 1, "run": run });
+        let transcript = format!("{:#}\n", json!({ "format": "twofold-run", "version": 1, "run": run }));
         let offers = [
-            Some(offer("Export the scenario", format!("{name}.json"), shared.file.clone())),
+            Some(offer("Export the scenario", format!("{name}.json"), shared.export())),
             (!run.lines.is_empty()).then(|| offer("Export this run", format!("{name}-run.json"), transcript)),
         ];
         let warning = (run.holds_profile() && !run.lines.is_empty())
@@ -106,17 +109,7 @@ pub fn SharedScenarioView(packed: String) -> impl IntoView {
             preview(&shared),
             paragraph("muted", "It is added beside your own scenarios and characters. Nothing is overwritten."),
         ];
-        let accept = move || {
-            let mut file = shared.file.clone();
-            shared
-                .characters
-                .iter()
-                .for_each(|character| recast(&mut file, character.id.as_str(), &adopt(workspace, character)));
-            let saved = add(workspace, file);
-            director.prepare(&saved, None, Some(shared.seed));
-            Route::Scenario(saved.id).open();
-        };
-        (content, button("Open this scenario", "primary", accept))
+        (content, button("Open this scenario", "primary", move || open(workspace, director, &shared)))
     };
     invitation(
         "Someone shared a scenario with you",

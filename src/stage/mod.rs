@@ -28,7 +28,7 @@ fn find_scenario(workspace: Workspace, id: &Id) -> Option<SavedScenario> {
 
 #[component]
 pub fn Scenarios() -> impl IntoView {
-    let (workspace, problem) = (Workspace::get(), RwSignal::new(None));
+    let (workspace, director, problem) = (Workspace::get(), Director::get(), RwSignal::new(None));
     let card = move |SavedScenario { id, file }: &SavedScenario| {
         let face = |part: &serde_json::Value| {
             untrack(|| workspace.find_character(&part["character"].text().into())).map(|character| character.face())
@@ -48,7 +48,7 @@ pub fn Scenarios() -> impl IntoView {
             <header>
                 <div><h2>"Stage"</h2><p class="muted">"Several characters work, argue and play together. Code decides who speaks and what they see."</p></div>
                 <div class="actions">
-                    <FilePicker label="Import…" accept=".json" on_pick=UnsyncCallback::new(move |picked| files::import(workspace, picked, problem)) />
+                    <FilePicker label="Import…" accept=".json" on_pick=UnsyncCallback::new(move |picked| files::import(workspace, director, picked, problem)) />
                     <a class="button" href=Route::EditScenario("new".into()).href()>"New scenario"</a>
                 </div>
             </header>

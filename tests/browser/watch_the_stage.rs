@@ -56,3 +56,25 @@ async fn a_scenario_is_edited_refused_mended_and_shared() -> Result<()> {
     assert_eq!(visit.database::<usize>("scenarios", "count()").await?, 1);
     Ok(())
 }
+
+#[tokio::test]
+async fn an_exported_scenario_brings_its_cast_to_another_browser() -> Result<()> {
+    let (visit, pupil) = (Visit::to(site()).await?, Visit::to(site()).await?);
+    visit.drop_files(&[("own.json", br#"{"name":"Homemade","description":"Shy."}"#)]).await?;
+    visit.wait_for_text("Imported Homemade.").await?;
+    visit.press("Stage").await?;
+    visit.press("New scenario").await?;
+    visit.field("Character").await?.select_by_label("Homemade").await?;
+    visit.press("Save and open").await?;
+    visit.press("Share").await?;
+    visit.press("Export the scenario").await?;
+    let file = visit.download("my-scenario.json").await?;
+
+    pupil.press("Stage").await?;
+    pupil.wait_for(".scenario").await?;
+    pupil.pick("shared.json", &file).await?;
+    pupil.wait_for("[data-scenario]").await?;
+    assert_eq!(pupil.texts(".problem").await?, [""; 0]);
+    assert!(pupil.database::<Vec<String>>("characters", "getAll()").await?.concat().contains("Homemade"));
+    Ok(())
+}

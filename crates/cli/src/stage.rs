@@ -7,7 +7,7 @@ use anyhow::{Context, Result, bail};
 use serde_json::json;
 use twofold_core::character::{self, Character};
 use twofold_core::settings::Settings;
-use twofold_core::stage::{BUILT_IN, Backstage, Line, Run, Scenario, Source, label};
+use twofold_core::stage::{BUILT_IN, Backstage, Line, Run, Scenario, SharedScenario, Source, label};
 
 use crate::{inputs, models, printable};
 
@@ -31,11 +31,15 @@ pub struct Stage {
     alone: bool,
 }
 
-fn scenario(name: &str) -> Result<Scenario> {
+/// With the characters that its file brings along.
+fn scenario(name: &str) -> Result<(Scenario, Vec<Character>)> {
     let path = Path::new(name);
     match BUILT_IN.iter().find(|built_in| built_in.id.as_str() == name) {
-        Some(built_in) => Ok(Scenario::of_file(&built_in.file)?),
-        None if path.exists() => Scenario::read(&inputs::text(path)?).with_context(|| inputs::cannot_read(path)),
+        Some(built_in) => Ok((Scenario::of_file(&built_in.file)?, Vec::new())),
+        None if path.exists() => {
+            let shared = SharedScenario::import(&inputs::text(path)?, 0).with_context(|| inputs::cannot_read(path))?;
+            Ok((Scenario::of_file(&shared.file)?, shared.characters))
+        }
         None => {
             let ids: Vec<_> = BUILT_IN.iter().map(|built_in| built_in.id.as_str()).collect();
             bail!("{name} is neither a file nor a built-in scenario. The built-in ones are {}", ids.join(", "))
@@ -65,17 +69,17 @@ fn print(line: &Line, output: &mut impl Write) -> Result<()> {
 
 impl Stage {
     pub async fn run(self, model: &str, as_json: bool, output: &mut impl Write) -> Result<()> {
-        let mut scenario = scenario(&self.scenario)?;
+        let (mut scenario, mut library) = scenario(&self.scenario)?;
+        library.extend_from_slice(&character::BUILT_IN);
         scenario.task = self.task.unwrap_or(scenario.task);
         let profile = self.profile.as_deref().map(inputs::profile).transpose()?;
         let facts: Vec<_> = profile.iter().flat_map(|profile| profile.active_facts()).map(|fact| fact.text).collect();
         let mut run = Run::new(scenario, Settings { seed: self.seed, ..Settings::default() }, &|id| {
-            Character::built_in(id).cloned()
+            library.iter().find(|character| character.id.as_str() == id).cloned()
         })?;
         run.may_use_profile = profile.is_some();
         let (engine, _) = &models::load(model, run.may_use_profile)?;
-        let backstage =
-            Backstage { engine, library: &character::BUILT_IN, facts: &facts, purchases: &[], show: &|_, _| {} };
+        let backstage = Backstage { engine, library: &library, facts: &facts, purchases: &[], show: &|_, _| {} };
         if !run.scenario.notice.is_empty() {
             eprintln!("{}", printable(&run.scenario.notice));
         }

@@ -5,6 +5,7 @@ use twofold_interface::{Engine, EngineError};
 
 use super::acting::Backstage;
 use super::choices::similarity;
+use super::haggling::Move;
 use super::routing::Act;
 use super::{Line, Run, Source};
 use crate::likelihood::best;
@@ -43,51 +44,51 @@ pub struct Good {
 impl Shop {
     /// Applies the customer's words. Returns what happened, and `sold`, `left` or nothing for a loop to stop on.
     fn haggle(&mut self, said: &str) -> (String, &'static str) {
-        let said = words(said);
-        let has = |any: &[&str]| said.iter().any(|word| any.contains(&word.as_str()));
-        let is_named = |good: &Good| words(&good.name).last().is_some_and(|noun| has(&[noun, &format!("{noun}s")]));
-        if let Some(named) =
-            self.goods.iter().position(is_named).filter(|&named| self.offer.is_none_or(|(offered, _)| offered != named))
-        {
+        let spoken = words(said);
+        let is_named = |good: &Good| {
+            words(&good.name).last().is_some_and(|noun| spoken.contains(noun) || spoken.contains(&format!("{noun}s")))
+        };
+        let is_offered = |index: usize| self.offer.is_some_and(|(offered, _)| offered == index);
+        let asked_for = (0..self.goods.len()).find(|&index| !is_offered(index) && is_named(&self.goods[index]));
+        if let Some(named) = asked_for {
             if self.goods[named].stock == 0 {
                 return (format!("The {} is sold out.", self.goods[named].name), "");
             }
             self.offer = Some((named, self.goods[named].price));
         }
-        let bid = said.iter().find_map(|word| number(word));
-        let refuses = has(&["no", "not", "don't", "won't", "never", "else", "other", "another"]);
-        let Some((index, asked)) = self.offer.filter(|&(index, _)| {
-            index < self.goods.len() && (bid.is_some() || !has(&["bye", "goodbye", "farewell", "leave", "leaving"]))
-        }) else {
-            return if said.is_empty() {
-                (String::new(), "")
-            } else {
-                ("The customer leaves the shop.".into(), "left")
-            };
+        let Some((index, asked)) = self.offer.filter(|&(index, _)| index < self.goods.len()) else {
+            return (String::new(), "");
         };
         let Good { name, price, .. } = self.goods[index].clone();
         let floor = (u64::from(price) * FLOOR).div_ceil(100) as u32;
-        let agrees = !refuses && has(&["deal", "yes", "buy", "take", "ok", "okay", "agreed", "sold"]);
-        match bid.map(|bid| bid.min(asked)).or(agrees.then_some(asked)) {
-            Some(bid) if bid > self.purse => {
+        match Move::read(said, asked) {
+            Move::Bid(bid) if bid > self.purse => {
                 (format!("The customer has only {} coins, and cannot pay {bid}.", self.purse), "")
             }
             // The first fair bid is countered, and the second is taken.
-            Some(bid) if bid == asked || bid >= floor && asked < price => {
+            Move::Bid(bid) if bid == asked || bid >= floor && asked < price => {
                 (self.purse, self.offer) = (self.purse - bid, None);
                 self.goods[index].stock = self.goods[index].stock.saturating_sub(1);
                 self.bought.push(name.clone());
                 (format!("Sold: the {name}, for {bid} coins."), "sold")
             }
-            Some(bid) => {
+            Move::Bid(bid) => {
                 self.offer = Some((index, floor.max(asked.midpoint(bid))));
                 (format!("An offer of {bid} coins is too low."), "")
             }
-            None if refuses => {
+            // That was meant for the good before.
+            Move::Complain | Move::Refuse if asked_for.is_some() => (String::new(), ""),
+            Move::Complain if asked <= floor => ("The merchant will go no lower.".into(), ""),
+            Move::Complain => {
+                self.offer = Some((index, asked.midpoint(floor)));
+                ("The merchant lowers the price.".into(), "")
+            }
+            Move::Refuse => {
                 self.offer = None;
                 (format!("The customer does not want the {name}."), "")
             }
-            None => (String::new(), ""),
+            Move::Leave => ("The customer leaves the shop.".into(), "left"),
+            Move::Chat => (String::new(), ""),
         }
     }
 
@@ -122,12 +123,6 @@ impl Shop {
         self.shown.push(index);
         Ok(fact)
     }
-}
-
-fn number(word: &str) -> Option<u32> {
-    // “One” is more often a pronoun.
-    let names = "two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen seventeen eighteen nineteen twenty";
-    word.parse().ok().or_else(|| names.split(' ').zip(2..).find(|(name, _)| *name == word).map(|(_, number)| number))
 }
 
 impl Run {

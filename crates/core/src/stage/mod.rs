@@ -5,9 +5,11 @@ mod acting;
 pub mod choices;
 mod derailment;
 mod figures;
+mod haggling;
 mod market;
 mod routing;
 mod scenario;
+mod sharing;
 mod validation;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -15,8 +17,9 @@ use std::collections::{BTreeMap, BTreeSet};
 pub use acting::{Backstage, Cue};
 pub use derailment::Derailment;
 pub use market::Shop;
-pub use scenario::{Action, BUILT_IN, Part, SavedScenario, Scenario, SharedScenario, Step, recast};
+pub use scenario::{Action, BUILT_IN, Part, SavedScenario, Scenario, Step};
 use serde::{Deserialize, Serialize};
+pub use sharing::{SharedScenario, recast};
 use twofold_interface::Message;
 pub use validation::ScenarioError;
 

@@ -3,18 +3,18 @@
 use std::sync::LazyLock;
 
 use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
+use serde_json::{Map, Value};
 
 use super::market::Shop;
 use super::validation::{self, ScenarioError};
 use crate::Id;
-use crate::character::Character;
-use crate::link::{self, LinkError};
 use crate::loose::Loose;
 use crate::record::Stored;
 
 pub(super) const VERSION: u32 = 1;
+/// Without the cards of its cast.
 const MOST_BYTES: usize = 200_000;
+const MOST_FILE_BYTES: usize = 5_000_000;
 
 macro_rules! built_in {
     ($($id:literal),*) => { [$(($id, include_str!(concat!("../../../../public/data/scenarios/", $id, ".json")))),*] };
@@ -61,6 +61,9 @@ pub struct Scenario {
     pub steps: Vec<Step>,
     pub stop: Option<Stop>,
     pub shop: Option<Shop>,
+    /// Cards by the names that the cast has for them. Only a file holds any; see [`super::SharedScenario`].
+    #[serde(skip_serializing)]
+    pub(super) characters: Map<String, Value>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -162,12 +165,16 @@ impl Action {
 
 impl Scenario {
     pub fn read(text: &str) -> Result<Self, ScenarioError> {
-        if text.len() > MOST_BYTES {
-            return Err(ScenarioError::at("The file", format!("it is over the limit of {MOST_BYTES} bytes")));
+        let too_large = |most| Err(ScenarioError::at("The file", format!("it is over the limit of {most} bytes")));
+        if text.len() > MOST_FILE_BYTES {
+            return too_large(MOST_FILE_BYTES);
         }
         let malformed =
             |error: serde_json::Error| ScenarioError::at("The file", format!("it is not a scenario: {error}"));
-        match serde_json::from_str::<Value>(text).map_err(malformed)?["version"].as_u64() {
+        let mut json: Value = serde_json::from_str(text).map_err(malformed)?;
+        json.take_out("characters");
+        match json["version"].as_u64() {
+            _ if json.to_string().len() > MOST_BYTES => too_large(MOST_BYTES),
             Some(version) if version > VERSION.into() => {
                 Err(ScenarioError::at("version", "it was made by a newer Twofold".into()))
             }
@@ -184,55 +191,5 @@ impl Scenario {
             steps.iter().any(|step| step.uses_profile || any(&step.steps))
         }
         any(&self.steps)
-    }
-}
-
-/// A scenario with the characters of its cast, and a seed.
-#[derive(Clone, Debug, PartialEq)]
-pub struct SharedScenario {
-    pub file: Value,
-    pub characters: Vec<Character>,
-    pub seed: u64,
-}
-
-impl SharedScenario {
-    pub fn write(&self) -> Result<String, LinkError> {
-        let character = |character: &Character| Ok(json!([character.id, link::write_character(character)?]));
-        let characters = self.characters.iter().map(character).collect::<Result<Vec<_>, LinkError>>()?;
-        // The link of a built-in scenario stays short enough for a QR code.
-        let built_in = BUILT_IN.iter().find(|built_in| built_in.file == self.file);
-        link::pack(
-            json!({ "scenario": built_in.map_or(self.file.clone(), |built_in| json!(built_in.id)), "characters": characters, "seed": self.seed }),
-        )
-    }
-
-    /// The cast names each character by the id that it has here.
-    pub fn read(packed: &str) -> Result<Self, LinkError> {
-        let json = link::unpack(packed)?;
-        let built_in = BUILT_IN.iter().find(|built_in| json["scenario"] == built_in.id.as_str());
-        let mut file = built_in.map_or(&json["scenario"], |built_in| &built_in.file).clone();
-        let parts = Scenario::of_file(&file).map_err(|_| LinkError::Damaged)?.cast;
-        let mut characters = Vec::new();
-        for entry in json["characters"].items().iter().take(parts.len()) {
-            let character = link::read_character(&entry[1])?;
-            recast(&mut file, entry[0].text(), &character.id);
-            characters.push(character);
-        }
-        // A link must not name what the reader's own profile has made.
-        let is_carried = |part: &Value| {
-            part["character"].text().is_empty()
-                || characters.iter().any(|character| part["character"] == character.id.as_str())
-        };
-        let seed = json["seed"]
-            .as_u64()
-            .filter(|seed| crate::settings::SEEDS.contains(seed) && file["cast"].items().iter().all(is_carried));
-        Ok(Self { seed: seed.ok_or(LinkError::Damaged)?, file, characters })
-    }
-}
-
-/// Gives every role of one character to another.
-pub fn recast(file: &mut Value, old: &str, new: &Id) {
-    for part in file["cast"].as_array_mut().into_iter().flatten().filter(|part| part["character"] == old) {
-        *part.place("/character") = new.as_str().into();
     }
 }

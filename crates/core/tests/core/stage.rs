@@ -145,6 +145,10 @@ fn only_the_rules_move_coins_and_the_profile_needs_consent() {
     assert_eq!((shop.purse, shop.goods[0].stock, shop.bought.join(", ").as_str()), (6, 1, "lute, dragon fossil"));
     assert!(run.lines.iter().any(|line| line.text.contains("cannot pay 8")));
     assert!(!format!("{:?}", run.lines).contains("dinosaurs"));
+    let run = haggle(false, &["12 is too much!", "Cheaper, please.", "Lower?", "Deal.", "Bye"]);
+    assert_eq!(run.scenario.shop.unwrap().purse, 25 - 9, "the floor is 70% of 12, rounded up");
+    let run = haggle(false, &["Not the lute. Show me the ball.", "Deal.", "Bye"]);
+    assert_eq!(run.scenario.shop.unwrap().bought, ["leather ball"]);
     let prompt = format!("{:?}", haggle(true, &["Bye"]).lines[2].prompt);
     assert!(
         ["I love dinosaurs.", "bought the lute", "dragon fossil"].iter().all(|part| prompt.contains(part)),
@@ -180,4 +184,24 @@ fn a_link_brings_its_cast_along_but_never_a_profile() {
     assert_eq!((&opened.file["cast"][2]["character"], opened.seed), (&json!(opened.characters[0].id), 7));
     assert_eq!(opened.characters[0].name, BUILT_IN[2].name);
     assert!(matches!(shared(Character::of_profile(&profile(&["I row."]))).write(), Err(LinkError::Individualized(_))));
+}
+
+#[test]
+fn a_file_brings_its_own_characters_along_but_never_a_profile() {
+    let export = |character: Character| {
+        let mut file = dialogue(1);
+        stage::recast(&mut file, "bolt", &character.id);
+        SharedScenario { file, characters: vec![character], seed: 7 }.export()
+    };
+    let text = export(BUILT_IN[2].copy());
+    let opened = SharedScenario::import(&text, 1).unwrap();
+    assert_eq!(opened.file["cast"][2]["character"], json!(opened.characters[0].id));
+    assert_eq!(opened.characters[0].system_prompt(), BUILT_IN[2].system_prompt());
+    assert_eq!(SharedScenario::import(&opened.export(), 1), Ok(opened), "a second import adds nothing new");
+
+    assert!(SharedScenario::import(&export(BUILT_IN[2].clone()), 1).unwrap().characters.is_empty());
+    assert!(!export(Character::of_profile(&profile(&["I row."]))).contains("I row."));
+    let mut damaged = dialogue(1);
+    damaged["characters"] = json!({ "bolt": [] });
+    assert_eq!(SharedScenario::import(&damaged.to_string(), 1).unwrap_err().place, "characters.bolt");
 }

@@ -6,6 +6,7 @@ use twofold_core::lab::Instrument;
 use crate::characters::{Characters, Library, Studio};
 use crate::compare::{Chat, Compare};
 use crate::device::Device;
+use crate::drafts::Drafts;
 use crate::lab::{Lab, LabView};
 use crate::lessons::{Classroom, Guide, LessonBar, LessonLink, Lessons};
 use crate::links::SharedSetup;
@@ -27,6 +28,7 @@ pub fn App(opened: Result<(Database, Contents), StorageError>, worker_url: Strin
     provide_context(models);
     let learner = Learner::new(workspace);
     provide_context(learner);
+    provide_context(Drafts::new(workspace));
     // The model's work goes on while another view shows.
     let (chat, lab, director) =
         (Chat::new(workspace, models, learner), Lab::new(workspace, models), Director::new(workspace, models));
@@ -71,12 +73,15 @@ pub fn App(opened: Result<(Database, Contents), StorageError>, worker_url: Strin
             <a class="model" href=Route::Device.href()>{model}</a>
             <span class="device">{link(Route::Device, "Device")}</span>
         </header>
-        <Notices is_busy />
+        <Notices route is_busy />
         <LessonBar route />
         {move || match route.get() {
             Route::Compare => view! { <Compare /> }.into_any(),
             Route::Characters => view! { <Characters /> }.into_any(),
-            Route::Character(id) => view! { <Studio id /> }.into_any(),
+            Route::Character(id) => {
+                profile.track();
+                view! { <Studio id /> }.into_any()
+            }
             Route::Profile(tab) => view! { <ProfileView tab /> }.into_any(),
             Route::Share(packed) => view! { <SharedSetup packed /> }.into_any(),
             Route::Lab(instrument) => {

@@ -7,6 +7,7 @@ mod browser;
 mod characters;
 mod compare;
 mod device;
+mod drafts;
 mod fields;
 mod files;
 mod intake;

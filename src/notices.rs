@@ -1,16 +1,17 @@
-//! What stands above every view: problems, changes that are not saved, and an update that is waiting.
+//! What stands above every view: problems, changes and drafts that are not saved, and an update that is waiting.
 
 use gloo::events::EventListener;
 use leptos::prelude::*;
 
+use crate::drafts::Drafts;
 use crate::fields::{button, live, paragraph, row};
 use crate::route::Route;
 use crate::workspace::Workspace;
 
 /// `is_busy` while the model is writing, when an update must wait.
 #[component]
-pub fn Notices(is_busy: Signal<bool>) -> impl IntoView {
-    let storage = Workspace::get().storage;
+pub fn Notices(route: Memo<Route>, is_busy: Signal<bool>) -> impl IntoView {
+    let (storage, drafts) = (Workspace::get().storage, Drafts::get());
     let notice = move |problem: String| {
         let text = problem.clone();
         view! {
@@ -28,6 +29,18 @@ pub fn Notices(is_busy: Signal<bool>) -> impl IntoView {
         let content = [paragraph("grow", "Some changes are only in this tab.")].into_iter().chain(ways_on).collect();
         storage.has_unsaved_changes().then(|| row("note notice actions", content)).into_iter().collect()
     });
+    let left =
+        Memo::new(move |_| drafts.unsaved().into_iter().filter(|editor| *editor != route.get()).collect::<Vec<_>>());
+    let draft = move |editor: Route| {
+        let (noun, target) =
+            (if matches!(editor, Route::Character(_)) { "character" } else { "scenario" }, editor.clone());
+        let content = vec![
+            paragraph("grow", &format!("Your draft of a {noun} is not saved yet.")),
+            button("Go back to it", "", move || target.open()),
+            button("Discard it", "quiet", move || drafts.close(&editor)),
+        ];
+        row("note notice actions", content)
+    };
     // `offline.js` marks the root and says so, and listens for the answer.
     let is_waiting = || document().document_element().is_some_and(|root| root.has_attribute("data-update"));
     let has_update = RwSignal::new(is_waiting());
@@ -38,6 +51,7 @@ pub fn Notices(is_busy: Signal<bool>) -> impl IntoView {
         <aside aria-label="Notices">
             <For each=move || storage.problems.get() key=String::clone children=notice />
             {unsaved}
+            {live(move || left.get().into_iter().map(draft).collect())}
             <Show when=move || has_update.get()>
                 <div class="note notice actions" role="status">
                     <p class="grow">"A new version of Twofold is ready. Updating reloads the page."</p>

@@ -7,6 +7,7 @@ use twofold_core::character::{Character, Kind};
 
 use super::export::ExportDialog;
 use super::{Library, portrait};
+use crate::drafts::Drafts;
 use crate::fields::{self, button, live, paragraph, row};
 use crate::route::Route;
 use crate::widgets::FilePicker;
@@ -85,6 +86,11 @@ fn card(character: &Character, exported: RwSignal<Option<Character>>) -> AnyView
         let press = move |_| untrack(|| workspace.find_character(&id)).into_iter().for_each(&act);
         view! { <button class=class aria-label=spoken on:click=press>{label}</button> }
     };
+    let drafts = Drafts::get();
+    let delete = move |character: Character| {
+        drafts.close(&Route::Character(Some(character.id.clone())));
+        library.delete(character);
+    };
     let talk = move |character: Character| {
         workspace.choose_character(character.id);
         Route::Compare.open();
@@ -99,7 +105,7 @@ fn card(character: &Character, exported: RwSignal<Option<Character>>) -> AnyView
                 {action("Edit", "quiet", Box::new(|character| Route::Character(Some(character.id)).open()))}
                 {action("Duplicate", "quiet", Box::new(move |character| library.duplicate(character)))}
                 {action("Export", "quiet", Box::new(move |character| exported.set(Some(character))))}
-                {is_own.then(|| action("Delete", "quiet", Box::new(move |character| library.delete(character))))}
+                {is_own.then(|| action("Delete", "quiet", Box::new(delete)))}
             </p>
         </li>
     }

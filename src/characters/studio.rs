@@ -12,6 +12,7 @@ use web_sys::File;
 use super::size::Size;
 use super::trial::Trial;
 use super::{Library, lorebook, picture, portrait};
+use crate::drafts::Drafts;
 use crate::fields::{self, Binding, button, fold, live, paragraph, row};
 use crate::json_form::Place;
 use crate::route::Route;
@@ -37,7 +38,15 @@ pub fn Studio(id: Option<Id>) -> impl IntoView {
         }
         None => ("New character".into(), Character::blank()),
     };
-    let (draft, problem, new_picture) = (RwSignal::new(start), RwSignal::new(None), RwSignal::new(None::<Vec<u8>>));
+    let (drafts, editor, problem) = (Drafts::get(), Route::Character(id), RwSignal::new(None));
+    let owner = (start.kind == Kind::Individualized).then(|| workspace.profile.read_untracked().id.clone());
+    let (draft, new_picture) =
+        (drafts.open(&editor, owner.clone(), start), drafts.open(&editor, owner, None::<Vec<u8>>));
+    let editor = StoredValue::new(editor);
+    let leave = move |next: Route| {
+        drafts.close(&editor.read_value());
+        next.open();
+    };
     let save = move |next: Route| match draft.get_untracked().checked() {
         Ok(mut character) => {
             *character.card.place("/modification_date") = (crate::browser::now() / 1000).into();
@@ -52,7 +61,7 @@ pub fn Studio(id: Option<Id>) -> impl IntoView {
             if next == Route::Compare {
                 workspace.choose_character(id);
             }
-            next.open();
+            leave(next);
         }
         Err(error) => problem.set(Some(error.to_string())),
     };
@@ -112,7 +121,7 @@ pub fn Studio(id: Option<Id>) -> impl IntoView {
                         <div class="actions">
                             {button("Save and talk", "primary", move || save(Route::Compare))}
                             {button("Save", "", move || save(Route::Characters))}
-                            <a class="button" href=Route::Characters.href()>"Cancel"</a>
+                            {button("Cancel", "", move || leave(Route::Characters))}
                         </div>
                     </div>
                     <Trial draft saved />

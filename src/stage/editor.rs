@@ -8,6 +8,7 @@ use twofold_core::stage::{Action, SavedScenario, Scenario};
 
 use super::{Director, find_scenario};
 use crate::characters::picker;
+use crate::drafts::Drafts;
 use crate::fields::{button, fold, live, paragraph, row};
 use crate::json_form::Place;
 use crate::route::Route;
@@ -23,23 +24,26 @@ pub fn ScenarioEditor(id: Id) -> impl IntoView {
     let (workspace, director) = (Workspace::get(), Director::get());
     let blank = || json!({ "version": 1, "title": "My scenario", "task": "Plan a trip.", "cast": [{ "role": "first", "character": "bolt" }], "steps": [blank_step()], "stop": { "messages": 10 } });
     let (is_own, found) = untrack(|| (workspace.scenarios.get(&id).is_some(), find_scenario(workspace, &id)));
-    let (id, draft) = (
-        StoredValue::new(if is_own { id } else { Id::random() }),
-        RwSignal::new(found.map_or_else(blank, |found| found.file)),
-    );
+    let (drafts, editor) = (Drafts::get(), StoredValue::new(Route::EditScenario(id.clone())));
+    let draft = drafts.open(&editor.read_value(), None, found.map_or_else(blank, |found| found.file));
+    let id = StoredValue::new(if is_own { id } else { Id::random() });
+    let leave = move |next: Route| {
+        drafts.close(&editor.read_value());
+        next.open();
+    };
     let (file, problem) =
         (Place::of(draft), Memo::new(move |_| Scenario::of_file(&draft.read()).err().map(|error| error.to_string())));
     let save = move |_| {
         let saved = SavedScenario { id: id.get_value(), file: draft.get() };
         workspace.scenarios.put(saved.clone());
         director.prepare(&saved, None, None);
-        Route::Scenario(saved.id).open();
+        leave(Route::Scenario(saved.id));
     };
     let delete = move || {
         director.show(Default::default());
         workspace.runs.delete_where(|run| run.source == *id.read_value());
         workspace.scenarios.delete(&id.read_value());
-        Route::Stage.open();
+        leave(Route::Stage);
     };
     let about = vec![
         row(
@@ -77,7 +81,7 @@ pub fn ScenarioEditor(id: Id) -> impl IntoView {
                 <Problem text=problem />
                 <div class="actions">
                     <button class="primary" disabled=move || problem.read().is_some() on:click=save>"Save and open"</button>
-                    {button("Cancel", "", || Route::Stage.open())}
+                    {button("Cancel", "", move || leave(Route::Stage))}
                     {is_own.then(|| view! { <Confirm class="danger" label="Delete" question="The scenario and its runs will be gone for good." answer="Delete the scenario" on_confirm=delete /> })}
                 </div>
             </div>

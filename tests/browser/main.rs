@@ -9,6 +9,7 @@ mod bring_a_model;
 mod edit_the_profile;
 mod follow_a_lesson;
 mod keep_data;
+mod leave_a_draft;
 mod load_a_model;
 mod rank_a_list;
 mod recover_from_a_crash;

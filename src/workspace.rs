@@ -169,12 +169,21 @@ impl Workspace {
         let revision = self.profile.read_untracked().revision(&self.conversations.items.read_untracked(), old, new);
         let made = revision.clone();
         self.change_profile(move |profile| profile.revise(&made));
-        for character in self.characters_of(&self.profile.read_untracked().id) {
-            let Revision { old, new, .. } = revision.clone();
-            self.characters
-                .change(&character, move |character| old.iter().for_each(|old| character.revise(old, new.as_ref())));
-        }
+        self.revise_characters(&revision.old, &revision.new);
         revision
+    }
+
+    pub fn undo(self, revision: Revision) {
+        self.revise_characters(&revision.new, &revision.old);
+        self.change_profile(move |profile| profile.undo(&revision));
+    }
+
+    fn revise_characters(self, old: &Option<profile::Fact>, new: &Option<profile::Fact>) {
+        let Some(old) = old else { return };
+        for character in self.characters_of(&self.profile.read_untracked().id) {
+            let (old, new) = (old.clone(), new.clone());
+            self.characters.change(&character, move |character| character.revise(&old, new.as_ref()));
+        }
     }
 
     pub fn erase(self, traces: &Traces) {

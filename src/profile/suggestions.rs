@@ -42,7 +42,7 @@ impl Learner {
 
     fn undo(self, revision: Revision) {
         self.saved.write().retain(|saved| *saved != revision);
-        self.workspace.change_profile(move |profile| profile.undo(&revision));
+        self.workspace.undo(revision);
     }
 }
 

@@ -74,3 +74,23 @@ async fn automatic_saving_can_be_undone_and_what_was_said_is_still_recalled() ->
     assert!(!visit.prompt("profile").await?.contains("tortoise"));
     Ok(())
 }
+
+#[tokio::test]
+async fn a_character_made_from_the_profile_follows_a_new_fact_and_its_undoing() -> Result<()> {
+    let visit = Visit::with_model(SMALL).await?;
+    visit.set("Length", "8").await?;
+    visit.press("Profile").await?;
+    visit.press("New profile").await?;
+    visit.fill("Name", "Ana").await?;
+    visit.add_fact("I live in Rome.").await?;
+    visit.press("Characters").await?;
+    visit.press("Make one from Ana").await?;
+    visit.press("Save and talk").await?;
+    visit.send("I live in Paris now.").await?;
+    for (action, city, other) in [("Remember", "Paris", "Rome"), ("Undo", "Rome", "Paris")] {
+        visit.press(action).await?;
+        let stored = visit.database::<Vec<String>>("characters", "getAll()").await?.concat();
+        assert!(stored.contains(city) && !stored.contains(other), "{stored}");
+    }
+    Ok(())
+}

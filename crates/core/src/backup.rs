@@ -14,7 +14,7 @@ use crate::record::Stored;
 use crate::settings::Preferences;
 use crate::stage::{Run, SavedScenario};
 
-const FORMAT: &str = "twofold-backup";
+pub(crate) const FORMAT: &str = "twofold-backup";
 /// Rises with [`crate::record::VERSION`], since the records are inside.
 const VERSION: u32 = 1;
 pub const MOST_BYTES: usize = 500_000_000;

@@ -69,6 +69,10 @@ fn open(mut json: Value, name: &str) -> Result<(Value, Value), CardError> {
         Ok((data, json))
     } else if has(&json, "personas") || json["format"] == "twofold-profile" {
         Err(CardError::Profile)
+    } else if json["format"] == crate::backup::FORMAT {
+        Err(CardError::Backup)
+    } else if json["cast"].is_array() && json["steps"].is_array() {
+        Err(CardError::Scenario)
     } else if let Some(book) = lorebook::read(&json).filter(|_| !has(&json, "first_mes")) {
         let name = Some(book["name"].text().trim()).filter(|name| !name.is_empty()).unwrap_or(name);
         Ok((json!({ "name": name, "tags": ["lorebook"], "character_book": book }), json!({})))

@@ -68,6 +68,10 @@ pub enum CardError {
     ChatLog,
     #[error("It is a profile or a persona backup, not a character card. Import it under Profile.")]
     Profile,
+    #[error("It is a backup, not a character card. Restore it under Device.")]
+    Backup,
+    #[error("It is a scenario, not a character card. Import it under Stage.")]
+    Scenario,
     #[error(transparent)]
     NotText(#[from] text_file::NotText),
     #[error(transparent)]

@@ -190,6 +190,8 @@ fn a_bad_file_is_refused_with_its_cause() {
     assert_eq!(read(&json!({ "name": "Bare" })).character.name, "Bare");
     assert_eq!(refusal(b"[1]"), CardError::NotACard);
     assert_eq!(refusal(b"{\"user_name\":\"a\"}\n{\"mes\":\"b\"}"), CardError::ChatLog);
+    assert_eq!(refusal(twofold_core::backup::Backup::default().write().as_bytes()), CardError::Backup);
+    assert_eq!(refusal(twofold_core::stage::BUILT_IN[0].file.to_string().as_bytes()), CardError::Scenario);
     assert_eq!(refusal(b"Dear diary"), CardError::UnknownFormat);
     assert_eq!(refusal(&[b'['; 100_000]), CardError::TooDeep);
     assert_eq!(refusal(&zeros), CardError::TooLarge);

@@ -65,20 +65,13 @@ impl Template {
     }
 
     pub fn render(&self, messages: &[Message]) -> Result<Vec<Piece>, EngineError> {
-        let mut fenced: Vec<_> = messages
+        let fenced: Vec<_> = messages
             .iter()
             .enumerate()
             .map(|(index, message)| (message.role, placeholder(index, &message.content)))
             .collect();
-        let mut text = match (self.run(&fenced), fenced.as_mut_slice()) {
-            // Some templates refuse a system message. It then opens the user's first one.
-            (Err(_), [(Role::System, system), (Role::User, user), ..]) => {
-                *user = format!("{system}\n\n{user}");
-                self.run(&fenced[1..])
-            }
-            (result, _) => result,
-        }
-        .map_err(|error| EngineError::Template(error.to_string()))?;
+        let mut text = (self.run(&fenced).or_else(|_| self.run(&alternating(&fenced))))
+            .map_err(|error| EngineError::Template(error.to_string()))?;
         if !text.starts_with(&self.opening) {
             text.insert_str(0, &self.opening);
         }
@@ -105,6 +98,15 @@ impl Template {
             .get_template(NAME)?
             .render(context! { messages, add_generation_prompt => true, enable_thinking => false })
     }
+}
+
+/// For a template that takes only the user and the assistant, by turns. System messages join the user's.
+fn alternating(messages: &[(Role, String)]) -> Vec<(Role, String)> {
+    let side = |(role, _): &(Role, String)| if *role == Role::Assistant { Role::Assistant } else { Role::User };
+    let join = |run: &[(Role, String)]| {
+        (side(&run[0]), run.iter().map(|(_, content)| content.as_str()).collect::<Vec<_>>().join("\n\n"))
+    };
+    messages.chunk_by(|first, second| side(first) == side(second)).map(join).collect()
 }
 
 /// White space stays outside the fence, so that a template can trim it.

@@ -42,6 +42,23 @@ fn a_template_may_trim_use_python_methods_and_refuse_a_system_message() {
 }
 
 #[test]
+fn a_template_that_insists_on_taking_turns_still_takes_a_whole_card() {
+    let template = "{% for m in messages %}{% if m.role != ['user', 'assistant'][loop.index0 % 2] %}\
+        {{ raise_exception('out of turn') }}{% endif %}[{{ m.content }}]{% endfor %}";
+    let tiny = Tiny::llama().with("tokenizer.chat_template", text(template));
+    let messages = [
+        (Role::System, "Card"),
+        (Role::Assistant, "Example"),
+        (Role::Assistant, "Greeting"),
+        (Role::User, "Hello"),
+        (Role::System, "Note"),
+    ];
+    let layout = lay_out(&mut load(&tiny.bytes()), messages.map(|(role, text)| Message::new(role, text)).into());
+    assert_eq!(layout.text, "[Card][Example\n\nGreeting][Hello\n\nNote]");
+    assert_eq!(&layout.text[layout.messages[4].clone()], "Note");
+}
+
+#[test]
 fn a_file_without_a_template_gets_chat_ml() {
     let mut tiny = Tiny::llama();
     tiny.metadata.remove("tokenizer.chat_template");

@@ -57,8 +57,8 @@ pub fn LessonBar(route: Memo<Route>) -> impl IntoView {
         match event.key().as_str() {
             "ArrowRight" | "PageDown" => classroom.turn(true),
             "ArrowLeft" | "PageUp" => classroom.turn(false),
-            "t" => classroom.attempt(&route.get_untracked()),
-            "q" => shows_code.set(true),
+            "t" | "T" => classroom.attempt(&route.get_untracked()),
+            "q" | "Q" => shows_code.set(true),
             _ => return,
         }
         event.prevent_default();

@@ -12,15 +12,16 @@ fn heading(role: &str, speaker: &str, remark: String) -> AnyView {
     view! { <p class="heading"><strong>{label(role)}</strong><span class="speaker">{speaker.to_owned()}</span><span class="muted">{remark}</span></p> }.into_any()
 }
 
-/// `number` counts from 1.
-fn line_view(line: &Line, number: usize) -> AnyView {
-    let source = match line.source {
+fn origin(line: &Line) -> &'static str {
+    match line.source {
         Source::Model => "",
         Source::Choice(_) => ", chosen by likelihood",
         Source::Rules => ", written by code",
         Source::Visitor => ", typed by you",
-    };
-    let audience = if line.to.is_empty() { String::new() } else { format!(", only for {}", line.to.join(" and ")) };
+    }
+}
+
+fn text_view(line: &Line) -> AnyView {
     let (given, own) = line.text.split_at_checked(line.given).unwrap_or(("", &line.text));
     let text = match given {
         "" if own.is_empty() => vec![paragraph("remark", "The model wrote nothing.")],
@@ -29,12 +30,18 @@ fn line_view(line: &Line, number: usize) -> AnyView {
         _ if own.contains("```") => [paragraph("given", given)].into_iter().chain(markdown(own)).collect(),
         _ => vec![view! { <p class="plain-text" dir="auto"><span class="given" title="Given by the scenario">{given.to_owned()}</span>{own.to_owned()}</p> }.into_any()],
     };
+    row("text", text)
+}
+
+/// `number` counts from 1.
+fn line_view(line: &Line, number: usize) -> AnyView {
+    let audience = if line.to.is_empty() { String::new() } else { format!(", only for {}", line.to.join(" and ")) };
     let shares: Vec<_> = line.shares.iter().map(|(option, share)| format!("{option} {:.0}%", 100.0 * share)).collect();
     let (role, speaker) =
         if line.source == Source::Rules { ("the rules", "") } else { (line.role.as_str(), line.speaker.as_str()) };
     let mut content = vec![
-        heading(role, speaker, format!("{number}. {}{source}{audience}", line.kind)),
-        row("text", text),
+        heading(role, speaker, format!("{number}. {}{}{audience}", line.kind, origin(line))),
+        text_view(line),
         paragraph("muted", &shares.join(" · ")),
     ];
     content.extend(if let Source::Choice(action) = line.source {
@@ -93,25 +100,13 @@ pub fn transcript(director: Director) -> AnyView {
     let alone = live(move || {
         let run = run.read();
         let Some(alone) = &run.alone else { return Vec::new() };
-        let last = run.lines.iter().rfind(|line| line.source == Source::Model);
-        let side = |title: &str, tokens: String, text: &str| {
-            row("card line", vec![heading(title, "", tokens), row("text", markdown(text))])
-        };
-        vec![row(
-            "pair versus",
-            vec![
-                side(
-                    "the cast's last words",
-                    format!("{} tokens in all", run.tokens()),
-                    last.map_or("", |line| &line.text),
-                ),
-                side(
-                    "one plain assistant",
-                    format!("{} of the same {} tokens", alone.tokens, run.tokens()),
-                    &alone.text,
-                ),
-            ],
-        )]
+        let mut cast = vec![heading("what the cast came to", "", format!("{} tokens in all", run.tokens()))];
+        for line in run.outcome() {
+            cast.extend([paragraph("muted", &format!("{}{}", label(&line.role), origin(line))), text_view(line)]);
+        }
+        let budget = format!("{} of the same {} tokens", alone.tokens, run.tokens());
+        let plain = vec![heading("one plain assistant", "", budget), row("text", markdown(&alone.text))];
+        vec![row("pair versus", vec![row("card line", cast), row("card line", plain)])]
     });
     let has_given = move || run.read().lines.iter().any(|line| line.given > 0);
     // Whoever is at the end of the page stays there as lines come in.

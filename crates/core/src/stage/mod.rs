@@ -193,6 +193,23 @@ impl Run {
         self.lines.iter().map(|line| line.tokens).sum()
     }
 
+    /// What the cast came to: the choices of a closing step, or else the last words. A vote in a loop only steers.
+    pub fn outcome(&self) -> Vec<&Line> {
+        let closes = |line: &&Line| {
+            self.scenario
+                .steps
+                .last()
+                .is_some_and(|step| line.source == Source::Choice(step.action) && line.kind == step.kind)
+        };
+        let lines = || self.lines.iter().rev().filter(|line| matches!(line.source, Source::Model | Source::Choice(_)));
+        let mut outcome: Vec<_> = lines().take_while(closes).collect();
+        if outcome.is_empty() {
+            outcome.extend(lines().find(|line| line.source == Source::Model));
+        }
+        outcome.reverse();
+        outcome
+    }
+
     pub fn holds_profile(&self) -> bool {
         self.may_use_profile
             || self.cast.values().flat_map(|opening| &opening.speaker).any(|speaker| speaker.is_individualized)

@@ -90,6 +90,17 @@ fn a_speaker_sees_only_what_is_routed_to_it() {
 }
 
 #[test]
+fn the_outcome_is_a_closing_choice_and_never_a_vote_that_steers_a_loop() {
+    let outcome =
+        |run: Run| play(run, &[]).outcome().iter().map(|line| line.role.as_str()).collect::<Vec<_>>().join(" ");
+    assert_eq!(outcome(built_in("interview")), "nurse");
+    assert_eq!(outcome(built_in("conformity")), "robot cowboy scholar");
+    let vote = json!({ "do": "vote", "who": ["bob"], "kind": "vote", "prompt": "Good?" });
+    let review = json!([{ "do": "repeat", "times": 1, "steps": [say("ann", "work", &[]), vote] }]);
+    assert_eq!(outcome(start(&file(review))), "ann");
+}
+
+#[test]
 fn each_stop_rule_ends_a_run_with_its_reason() {
     let ending = |file: &Value, replies: &[&str]| {
         Some(play(start(file), replies)).map(|run| (run.lines.len(), run.ended.unwrap())).unwrap()

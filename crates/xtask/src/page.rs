@@ -29,7 +29,10 @@ impl Page {
     pub async fn wait_until(&self, expression: &str, argument: &str) -> Result<()> {
         let start = Instant::now();
         let script = format!("return Boolean({expression})");
-        let poll = async || self.browser.run::<bool>(&script, vec![json!(argument)]).await;
+        // Firefox answers null for as long as one page is giving way to the next.
+        let poll = async || {
+            self.browser.run(&script, vec![json!(argument)]).await.map(|holds: Option<bool>| holds == Some(true))
+        };
         // A page that reloads itself can go away in mid-script, so one failure is not yet an error.
         while !if let Ok(holds) = poll().await { holds } else { poll().await? } {
             if start.elapsed() > PATIENCE {

@@ -19,6 +19,11 @@ pub(crate) fn words(text: &str) -> Vec<String> {
     words.map(|word| word.trim_matches('\'')).filter(|word| !word.is_empty()).map(String::from).collect()
 }
 
+/// Whether [`words`] hold `phrase` as whole words in a row.
+pub(crate) fn has_phrase(words: &[String], phrase: &str) -> bool {
+    format!(" {} ", words.join(" ")).contains(&format!(" {phrase} "))
+}
+
 /// Safe as the text of an HTML or SVG element, and as a quoted attribute.
 pub(crate) fn escape(text: &str) -> String {
     let text = text.replace(|character: char| character.is_control() && character != '\n', " ");

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::{Line, Run, Source};
-use crate::text::words;
+use crate::text::{has_phrase, words};
 
 /// The share of their words that two lines have in common, at which one echoes the other.
 const ECHO: f64 = 0.9;
@@ -23,10 +23,6 @@ fn own_words(line: &Line) -> Vec<String> {
     words(line.text.get(line.given..).unwrap_or_default())
 }
 
-fn says(words: &[String], phrase: &str) -> bool {
-    format!(" {} ", words.join(" ")).contains(&format!(" {phrase} "))
-}
-
 fn echoes(line: &Line, earlier: &Line) -> bool {
     let (own, other) = (own_words(line), own_words(earlier));
     let shared = own.iter().filter(|word| other.contains(word)).count();
@@ -35,7 +31,7 @@ fn echoes(line: &Line, earlier: &Line) -> bool {
 
 fn is_thanks(line: &Line) -> bool {
     let words = own_words(line);
-    words.len() <= MOST_THANKING_WORDS && THANKS.iter().any(|phrase| says(&words, phrase))
+    words.len() <= MOST_THANKING_WORDS && THANKS.iter().any(|phrase| has_phrase(&words, phrase))
 }
 
 fn has_swapped(run: &Run, line: &Line) -> bool {
@@ -47,7 +43,7 @@ fn has_swapped(run: &Run, line: &Line) -> bool {
     let claims = |name: &String| {
         ["i am", "i'm", "i am the", "i'm the", "i am your", "i'm your", "my name is"]
             .iter()
-            .any(|claim| says(&said, &format!("{claim} {name}")))
+            .any(|claim| has_phrase(&said, &format!("{claim} {name}")))
             || ["as the", "as your"].iter().any(|claim| said.join(" ").starts_with(&format!("{claim} {name} ")))
     };
     run.cast.keys().flat_map(|role| names(role)).any(|name| !name.is_empty() && !own.contains(&name) && claims(&name))

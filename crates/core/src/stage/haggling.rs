@@ -1,6 +1,6 @@
 //! What a customer's words come to. Coins move only on a clear bid or a clear yes.
 
-use crate::text::words;
+use crate::text::{has_phrase, words};
 
 const LEAVES: [&str; 5] = ["bye", "goodbye", "farewell", "leave", "leaving"];
 const COMPLAINS: [&str; 12] = [
@@ -41,8 +41,7 @@ impl Move {
     /// `asked` is the price on the counter, in coins.
     pub fn read(said: &str, asked: u32) -> Self {
         let words = words(said);
-        let spaced = format!(" {} ", words.join(" "));
-        let has = |phrases: &[&str]| phrases.iter().any(|phrase| spaced.contains(&format!(" {phrase} ")));
+        let has = |phrases: &[&str]| phrases.iter().any(|phrase| has_phrase(&words, phrase));
         // The others are the price, or the purse, said back.
         let least = words.iter().filter_map(|word| number(word)).min();
         match least {

@@ -165,6 +165,11 @@ impl Action {
 
 impl Scenario {
     pub fn read(text: &str) -> Result<Self, ScenarioError> {
+        Self::read_with_file(text).map(|(scenario, _)| scenario)
+    }
+
+    /// Also gives the file as it is stored, which is without its cards.
+    pub(super) fn read_with_file(text: &str) -> Result<(Self, Value), ScenarioError> {
         let too_large = |most| Err(ScenarioError::at("The file", format!("it is over the limit of {most} bytes")));
         if text.len() > MOST_FILE_BYTES {
             return too_large(MOST_FILE_BYTES);
@@ -178,7 +183,8 @@ impl Scenario {
             Some(version) if version > VERSION.into() => {
                 Err(ScenarioError::at("version", "it was made by a newer Twofold".into()))
             }
-            _ => serde_json::from_str(text).map_err(malformed).and_then(validation::checked),
+            // From the text again, so that a fault names its line.
+            _ => Ok((validation::checked(serde_json::from_str(text).map_err(malformed)?)?, json)),
         }
     }
 

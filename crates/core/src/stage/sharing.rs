@@ -67,9 +67,8 @@ impl SharedScenario {
 
     /// A file has no seed, so it takes `seed`. The cast names each character by the id that it has here.
     pub fn import(text: &str, seed: u64) -> Result<Self, ScenarioError> {
-        let Scenario { cast, characters: cards, .. } = Scenario::read(text)?;
-        let (mut file, mut characters) = (serde_json::from_str::<Value>(text).unwrap_or_default(), Vec::new());
-        file.take_out("characters");
+        let (Scenario { cast, characters: cards, .. }, mut file) = Scenario::read_with_file(text)?;
+        let mut characters = Vec::new();
         for (name, json) in cards.into_iter().filter(|(name, _)| cast.iter().any(|part| part.character == *name)) {
             let place = format!("characters.{}", crate::text::shorten(&name, 40));
             let refusal = |cause: String| ScenarioError::at(&place, cause.trim_end_matches('.').into());

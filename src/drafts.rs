@@ -70,6 +70,15 @@ impl Drafts {
         self.all.write().retain(|draft| draft.editor != *editor);
     }
 
+    /// Closes `editor`, and opens the view that it is given.
+    pub fn exit(self, editor: Route) -> impl Fn(Route) + Copy + Send + Sync {
+        let editor = StoredValue::new(editor);
+        move |next| {
+            self.close(&editor.read_value());
+            next.open();
+        }
+    }
+
     /// The editors that hold changes.
     pub fn unsaved(self) -> Vec<Route> {
         let all = self.all.read();

@@ -42,11 +42,7 @@ pub fn Studio(id: Option<Id>) -> impl IntoView {
     let owner = (start.kind == Kind::Individualized).then(|| workspace.profile.read_untracked().id.clone());
     let (draft, new_picture) =
         (drafts.open(&editor, owner.clone(), start), drafts.open(&editor, owner, None::<Vec<u8>>));
-    let editor = StoredValue::new(editor);
-    let leave = move |next: Route| {
-        drafts.close(&editor.read_value());
-        next.open();
-    };
+    let leave = drafts.exit(editor);
     let save = move |next: Route| match draft.get_untracked().checked() {
         Ok(mut character) => {
             *character.card.place("/modification_date") = (crate::browser::now() / 1000).into();

@@ -24,13 +24,10 @@ pub fn ScenarioEditor(id: Id) -> impl IntoView {
     let (workspace, director) = (Workspace::get(), Director::get());
     let blank = || json!({ "version": 1, "title": "My scenario", "task": "Plan a trip.", "cast": [{ "role": "first", "character": "bolt" }], "steps": [blank_step()], "stop": { "messages": 10 } });
     let (is_own, found) = untrack(|| (workspace.scenarios.get(&id).is_some(), find_scenario(workspace, &id)));
-    let (drafts, editor) = (Drafts::get(), StoredValue::new(Route::EditScenario(id.clone())));
-    let draft = drafts.open(&editor.read_value(), None, found.map_or_else(blank, |found| found.file));
+    let (drafts, editor) = (Drafts::get(), Route::EditScenario(id.clone()));
+    let draft = drafts.open(&editor, None, found.map_or_else(blank, |found| found.file));
     let id = StoredValue::new(if is_own { id } else { Id::random() });
-    let leave = move |next: Route| {
-        drafts.close(&editor.read_value());
-        next.open();
-    };
+    let leave = drafts.exit(editor);
     let (file, problem) =
         (Place::of(draft), Memo::new(move |_| Scenario::of_file(&draft.read()).err().map(|error| error.to_string())));
     let save = move |_| {

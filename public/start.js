@@ -18,25 +18,16 @@ function fail(cause) {
   document.body.dataset.model = "failed";
 }
 
-async function pageModule() {
-  /** @type {[{default: () => Promise<unknown>, unpack: (packed: Uint8Array) => Uint8Array | undefined}, Response]} */
-  const [unpacker, response] = await Promise.all([
-    import(new URL("unpacker/unpacker.js", import.meta.url).href),
-    fetch(new URL("page/page.lz", import.meta.url)),
-  ]);
-  const [packed] = await Promise.all([response.arrayBuffer(), unpacker.default()]);
-  const module = unpacker.unpack(new Uint8Array(packed));
-  if (!module?.length) throw new Error("its code did not arrive whole");
-  return module;
-}
-
 if (typeof WebAssembly !== "object" || !WebAssembly.validate(SIMD_PROBE)) {
   fail("This browser has no WebAssembly SIMD, which Twofold needs. Use Chrome or Edge 91, Firefox 114, Safari 16.4, or a later version.");
 } else if (!(await prepare().catch(() => false))) {
   // Without a service worker, as on an insecure origin, the page works but cannot start offline.
   try {
-    /** @type {[{default: (options: object) => Promise<unknown>, start: (worker: string) => Promise<void>}, Uint8Array]} */
-    const [page, module] = await Promise.all([import(new URL("page/page.js", import.meta.url).href), pageModule()]);
+    /** @type {[{default: (options: object) => Promise<unknown>, start: (worker: string) => Promise<void>}, Response]} */
+    const [page, module] = await Promise.all([
+      import(new URL("page/page.js", import.meta.url).href),
+      fetch(new URL("page/page_bg.wasm", import.meta.url)),
+    ]);
     await page.default({ module_or_path: module });
     addEventListener("error", ({ error }) => {
       if (error instanceof WebAssembly.RuntimeError) fail("Twofold has crashed. Reload the page: your work is saved.");

@@ -4,12 +4,11 @@ use leptos::prelude::*;
 use twofold_core::lab::Instrument;
 
 use crate::characters::{Characters, Library, Studio};
-use crate::compare::{Chat, Compare};
+use crate::compare::{Chat, Compare, SharedSetup};
 use crate::device::Device;
 use crate::drafts::Drafts;
 use crate::lab::{Lab, LabView};
 use crate::lessons::{Classroom, Guide, LessonBar, LessonLink, Lessons};
-use crate::links::SharedSetup;
 use crate::model::{Models, State};
 use crate::notices::Notices;
 use crate::profile::{Learner, ProfileView};
@@ -40,7 +39,7 @@ pub fn App(opened: Result<(Database, Contents), StorageError>, worker_url: Strin
     provide_context(Classroom::new(workspace, chat, lab, director));
     crate::intake::listen(workspace, models, library, route);
     let is_busy =
-        Signal::derive(move || chat.run.read().is_some() || lab.task.is_running() || director.task.is_running());
+        Signal::derive(move || chat.sending.read().is_some() || lab.task.is_running() || director.task.is_running());
     // A new view starts at its top, and a keyboard or screen reader that has lost its place starts there too.
     Effect::watch(move || route.track(), |(), _, _| request_animation_frame(crate::browser::enter_view), false);
 

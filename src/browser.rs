@@ -4,7 +4,7 @@ use futures::future::{AbortHandle, LocalBoxFuture, abortable};
 use gloo::events::{EventListener, EventListenerOptions};
 use leptos::prelude::*;
 use leptos::task::spawn_local;
-use twofold_core::conversation::Time;
+use twofold_core::base::Time;
 use wasm_bindgen::{JsCast, JsValue};
 use wasm_bindgen_futures::JsFuture;
 use web_sys::{ClipboardEvent, HtmlDocument};

@@ -4,7 +4,7 @@ use gloo::file::futures::{read_as_bytes, read_as_text};
 use gloo::timers::callback::Timeout;
 use js_sys::{Array, Uint8Array};
 use leptos::prelude::*;
-use twofold_core::text_file::NotText;
+use twofold_core::formats::text_file::NotText;
 use wasm_bindgen::{JsCast, JsValue};
 use web_sys::{Blob, File, FileList, HtmlAnchorElement, Url};
 

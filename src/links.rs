@@ -2,13 +2,12 @@
 
 use leptos::prelude::*;
 use twofold_core::Id;
-use twofold_core::character::Character;
-use twofold_core::link::{LinkError, Setup, qr_code};
+use twofold_core::domain::character::Character;
+use twofold_core::formats::link::{LinkError, Setup, qr_code};
 
-use crate::compare::Chat;
-use crate::fields::{button, paragraph, row};
 use crate::route::Route;
 use crate::widgets::CopyButton;
+use crate::widgets::fields::{button, paragraph, row};
 use crate::workspace::Workspace;
 
 pub fn facts(facts: Vec<(&'static str, String)>) -> AnyView {
@@ -75,17 +74,6 @@ pub fn adopt(workspace: Workspace, character: &Character) -> Id {
     }
 }
 
-/// Starts a new conversation with `setup`. The user's own settings are set aside, not replaced.
-pub fn use_setup(workspace: Workspace, chat: Chat, setup: &Setup) {
-    let (character, options, conversation) = (adopt(workspace, &setup.character), setup.options.clone(), Id::random());
-    workspace.prefer(move |preferences| {
-        preferences.borrow_options(options.clone());
-        (preferences.character, preferences.conversation) = (character.clone(), conversation.clone());
-    });
-    chat.suggest(&setup.message);
-    Route::Compare.open();
-}
-
 /// A page that asks before anything from a link is used.
 pub fn invitation(title: &'static str, content: Result<(Vec<AnyView>, AnyView), String>) -> AnyView {
     let (mut content, accept) = content
@@ -94,21 +82,4 @@ pub fn invitation(title: &'static str, content: Result<(Vec<AnyView>, AnyView), 
     content.push(row("actions", accept.into_iter().chain([leave]).collect()));
     view! { <main class="view narrow"><header><h2>{title}</h2></header><div class="card form">{content}</div></main> }
         .into_any()
-}
-
-#[component]
-pub fn SharedSetup(packed: String) -> impl IntoView {
-    let (workspace, chat) = (Workspace::get(), Chat::get());
-    let content = |setup: Setup| {
-        let content = vec![
-            preview(&setup),
-            paragraph("prompt from-character", &setup.character.system_prompt()),
-            paragraph(
-                "muted",
-                "Nothing of yours is overwritten. The set-up opens in a new conversation, and your own settings are one click away.",
-            ),
-        ];
-        (content, button("Use this set-up", "primary", move || use_setup(workspace, chat, &setup)))
-    };
-    invitation("Someone shared a set-up with you", Setup::read(&packed).map(content).map_err(|error| error.to_string()))
 }

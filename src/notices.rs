@@ -4,8 +4,8 @@ use gloo::events::EventListener;
 use leptos::prelude::*;
 
 use crate::drafts::Drafts;
-use crate::fields::{button, live, paragraph, row};
 use crate::route::Route;
+use crate::widgets::fields::{button, live, paragraph, row};
 use crate::workspace::Workspace;
 
 /// `is_busy` while the model is writing, when an update must wait.

@@ -2,12 +2,12 @@
 
 use leptos::prelude::*;
 use serde_json::Value;
-use twofold_core::loose::spelled;
+use twofold_core::base::loose::spelled;
+use twofold_core::base::text::file_stem;
 use twofold_core::report::{Chart, Report, Table};
-use twofold_core::text::file_stem;
 
-use crate::fields::{button, fold, paragraph, row};
 use crate::files::save;
+use crate::widgets::fields::{button, fold, paragraph, row};
 use crate::workspace::Workspace;
 
 /// The exports have the rest.

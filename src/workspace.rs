@@ -4,13 +4,17 @@ use std::rc::Rc;
 
 use leptos::prelude::*;
 use twofold_core::Id;
-use twofold_core::character::{BUILT_IN, Character};
-use twofold_core::conversation::Conversation;
-use twofold_core::index::Index;
+use twofold_core::backup::Deletion;
+use twofold_core::domain::character::{BUILT_IN, Character};
+use twofold_core::domain::conversation::Conversation;
+use twofold_core::domain::library;
+use twofold_core::domain::preferences::Preferences;
+use twofold_core::domain::profile::{self, Profile, Traces};
 use twofold_core::lab::Experiment;
-use twofold_core::memory::{self, Memory};
-use twofold_core::profile::{self, Profile, Revision, Traces};
-use twofold_core::settings::Preferences;
+use twofold_core::personalize::forgetting::Revision;
+use twofold_core::personalize::index::Index;
+use twofold_core::personalize::memory::Memory;
+use twofold_core::personalize::memory_index::MemoryIndex;
 use twofold_core::stage::{Run, SavedScenario};
 
 use crate::storage::{Archive, Collection, Contents, Storage};
@@ -32,7 +36,8 @@ pub struct Workspace {
     pub profile: Memo<Profile>,
     /// Always one of the chosen profile's.
     pub conversation: Memo<Conversation>,
-    /// Those of the chosen profile.
+    /// Of the chosen profile, like the memories.
+    pub memory_index: Memo<MemoryIndex>,
     pub memories: Memo<Vec<Memory>>,
     pub index: StoredValue<Rc<Index>, LocalStorage>,
 }
@@ -49,27 +54,21 @@ impl Workspace {
         let preferences = Memo::new(move |_| {
             stored_preferences.items.with(|all| all.iter().min_by_key(|stored| &stored.id).unwrap_or(&defaults).clone())
         });
-        let profile = Memo::new(move |_| {
-            let find = |id: &Id| profiles.get(id).or_else(|| Profile::built_in(id));
-            let (chosen, first) = (preferences.with(|preferences| preferences.profile.clone()), &profile::BUILT_IN[0]);
-            find(&chosen).or_else(|| find(&first.id)).unwrap_or_else(|| first.clone())
-        });
+        let profile = Memo::new(move |_| library::profile(&profiles.items.read(), &preferences.read().profile));
         let character = Memo::new(move |_| {
-            let id = preferences.with(|preferences| preferences.character.clone());
-            find_character(characters, &profile.read(), &id).unwrap_or_else(|| BUILT_IN[0].clone())
+            let (stored, profile) = (characters.items.read(), profile.read());
+            library::character(&stored, &profile.id, &preferences.read().character).unwrap_or(&BUILT_IN[0]).clone()
         });
         let conversation = Memo::new(move |_| {
-            let (id, profile) = (
-                preferences.with(|preferences| preferences.conversation.clone()),
-                profile.with(|profile| profile.id.clone()),
-            );
-            match conversations.get(&id) {
-                Some(conversation) if conversation.profile == profile => conversation,
-                Some(_) => Conversation::new(Id::of(&(id, &profile)), profile),
-                None => Conversation::new(id, profile),
-            }
+            library::conversation(&conversations.items.read(), &profile.read().id, &preferences.read().conversation)
         });
-        let memories = Memo::new(move |_| memory::collect(&conversations.items.read(), &profile.read()));
+        let memory_index = Memo::new_owning(move |earlier: Option<MemoryIndex>| {
+            let (is_first, mut index) = (earlier.is_none(), earlier.unwrap_or_default());
+            let has_changed =
+                index.update(&conversations.items.read(), &profile.read().id, |id| conversations.version(id));
+            (index, is_first || has_changed)
+        });
+        let memories = Memo::new(move |_| memory_index.read().memories(&profile.read()));
         let index = StoredValue::new_local(Rc::default());
         Self {
             storage,
@@ -85,6 +84,7 @@ impl Workspace {
             character,
             profile,
             conversation,
+            memory_index,
             memories,
             index,
         }
@@ -98,19 +98,27 @@ impl Workspace {
         self.stored_preferences.change(&self.preferences.get_untracked(), change);
     }
 
-    /// The user's own by name, then the built-in ones. One that was made from another profile is not there.
+    /// Those that the chosen profile is offered.
     pub fn map_characters<R>(self, map: impl FnMut(&Character) -> R) -> Vec<R> {
         let (stored, profile) = (self.characters.items.read(), self.profile.read());
-        listed(&stored, &profile).into_iter().map(map).collect()
+        library::characters(&stored, &profile.id).into_iter().map(map).collect()
     }
 
     pub fn find_character(self, id: &Id) -> Option<Character> {
-        find_character(self.characters, &self.profile.read(), id)
+        library::character(&self.characters.items.read(), &self.profile.read().id, id).cloned()
     }
 
     pub fn delete_character(self, id: &Id) {
-        self.characters.delete(id);
-        self.assets.delete(id);
+        self.delete(&Deletion::of_character(id.clone()));
+    }
+
+    fn delete(self, deletion: &Deletion) {
+        self.conversations.delete_where(|record| deletion.takes(record));
+        self.characters.delete_where(|record| deletion.takes(record));
+        deletion.assets().for_each(|id| self.assets.delete(id));
+        self.experiments.delete_where(|record| deletion.takes(record));
+        self.runs.delete_where(|record| deletion.takes(record));
+        self.profiles.delete_where(|record| deletion.takes(record));
     }
 
     fn characters_of(self, profile: &Id) -> Vec<Character> {
@@ -127,19 +135,8 @@ impl Workspace {
         self.prefer(move |preferences| preferences.character = id.clone());
     }
 
-    /// The user's own, then the examples and the guest. An example is stored only once it is changed.
     pub fn all_profiles(self) -> Vec<Profile> {
-        let mut all = self.profiles.items.get();
-        let unstored: Vec<_> = profile::BUILT_IN
-            .iter()
-            .filter(|built_in| all.iter().all(|profile| profile.id != built_in.id))
-            .cloned()
-            .collect();
-        all.extend(unstored);
-        let chosen = self.profile.get();
-        all.extend(all.iter().all(|profile| profile.id != chosen.id).then_some(chosen));
-        all.sort_by_key(|profile| (profile.is_guest(), profile.is_example, profile.name.to_lowercase()));
-        all
+        library::profiles(&self.profiles.items.read(), &self.profile.read())
     }
 
     /// Also shows that profile's latest conversation. A guest who leaves takes everything along.
@@ -200,21 +197,13 @@ impl Workspace {
     }
 
     pub fn discard_profile(self, id: &Id) {
-        self.conversations.delete_where(|conversation| conversation.profile == *id);
-        self.characters_of(id).iter().for_each(|character| self.delete_character(&character.id));
-        self.experiments.delete_where(|experiment| experiment.profile == *id);
-        self.runs.delete_where(|run| run.profile == *id);
-        self.profiles.delete(id);
+        let deletion = Deletion::of_profiles([id.clone()].into(), &self.characters.items.read_untracked());
+        self.delete(&deletion);
     }
 
     /// The latest first.
     pub fn conversations_of(self, profile: &Id) -> Vec<Conversation> {
-        let mut own: Vec<_> = self
-            .conversations
-            .items
-            .with(|all| all.iter().filter(|conversation| conversation.profile == *profile).cloned().collect());
-        own.sort_by_key(|conversation| std::cmp::Reverse(conversation.last_active()));
-        own
+        library::conversations(&self.conversations.items.read(), profile).into_iter().cloned().collect()
     }
 
     pub fn delete_conversation(self, id: &Id) {
@@ -227,18 +216,4 @@ impl Workspace {
     pub fn show_conversation(self, id: Id) {
         self.prefer(move |preferences| preferences.conversation = id.clone());
     }
-}
-
-fn is_offered(character: &Character, profile: &Profile) -> bool {
-    character.profile.as_ref().is_none_or(|owner| *owner == profile.id)
-}
-
-fn find_character(stored: Collection<Character>, profile: &Profile, id: &Id) -> Option<Character> {
-    stored.get(id).filter(|own| is_offered(own, profile)).or_else(|| Character::built_in(id.as_str()).cloned())
-}
-
-fn listed<'a>(stored: &'a [Character], profile: &Profile) -> Vec<&'a Character> {
-    let mut own: Vec<_> = stored.iter().filter(|own| is_offered(own, profile)).collect();
-    own.sort_by_cached_key(|character| character.name.to_lowercase());
-    own.into_iter().chain(&*BUILT_IN).collect()
 }

@@ -10,7 +10,8 @@ onmessage = async ({ data: { script, module, memory } }) => {
     started = glue;
     started?.lendThread();
   } catch (error) {
-    started?.reportDeadThread();
     reportError(error);
+    // It does not return if the thread was in mid-job.
+    started?.reportDeadThread();
   }
 };

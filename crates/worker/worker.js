@@ -58,14 +58,26 @@ function sharedMemory() {
 }
 
 /**
- * @param {string} build
- * @param {number} helpers
- * @param {WebAssembly.Memory} [memory]
+ * The first of `builds` that the host has. For its first minutes, `cargo xtask serve` has only `simd-threads`.
+ * @param {string[]} builds
  */
-async function instantiate(build, helpers, memory) {
+async function compile(builds) {
+  for (const build of new Set(builds)) {
+    const response = await fetch(new URL(`${build}/engine_bg.wasm`, import.meta.url)).catch(() => undefined);
+    if (response?.ok) return { build, module: await WebAssembly.compile(await response.arrayBuffer()) };
+  }
+  throw new Error("its code could not be fetched");
+}
+
+/**
+ * @param {string[]} builds
+ * @param {number} threads
+ * @param {{memory: WebAssembly.Memory, bytes: number}} [shared]
+ */
+async function instantiate(builds, threads, shared) {
+  const { build, module } = await compile(builds);
   const script = new URL(`${build}/engine.js`, import.meta.url).href;
-  const response = await fetch(new URL(`${build}/engine_bg.wasm`, import.meta.url));
-  const module = await WebAssembly.compile(await response.arrayBuffer());
+  const memory = shared?.memory;
   /** @type {Glue} */
   const glue = await import(script);
   await glue.default({ module_or_path: module, memory });
@@ -76,23 +88,26 @@ async function instantiate(build, helpers, memory) {
       helper.onerror = reject;
       helper.postMessage({ script, module, memory });
     });
-  await Promise.all(Array.from({ length: helpers }, startHelper));
-  return glue;
+  await Promise.all(Array.from({ length: threads - 1 }, startHelper));
+  return { glue, build, threads, bytes: shared?.bytes ?? 4 * GIB };
 }
 
 async function start() {
-  const relaxed = options.get("relaxed") !== "0" && WebAssembly.validate(RELAXED_SIMD_PROBE);
-  const simd = relaxed ? "relaxed" : "simd";
-  const threads = wantedThreads();
-  const shared = crossOriginIsolated && threads > 1 ? sharedMemory() : undefined;
-  const threaded = shared && (await instantiate(`${simd}-threads`, threads - 1, shared.memory).catch(() => undefined));
-  const glue = threaded ?? (await instantiate(simd, 0));
+  const simd = options.get("relaxed") !== "0" && WebAssembly.validate(RELAXED_SIMD_PROBE) ? "relaxed" : "simd";
+  const threaded = async (/** @type {number} */ threads) => {
+    const shared = sharedMemory();
+    return shared && instantiate([`${simd}-threads`, "simd-threads"], threads, shared).catch(() => undefined);
+  };
+  // A threaded build runs without helpers too, where the host has no other.
+  const single = () => instantiate([simd], 1).catch(async (error) => (await threaded(1)) ?? Promise.reject(error));
+  const wanted = wantedThreads();
+  const { glue, build, threads, bytes } = (crossOriginIsolated && wanted > 1 && (await threaded(wanted))) || (await single());
 
-  const reason = !crossOriginIsolated ? "not_isolated" : threads === 1 ? "one_core" : "no_shared_memory";
-  post({ started: { threads: threaded ? threads : 1, relaxed_simd: relaxed, single_thread_reason: threaded ? null : reason } });
+  const reason = !crossOriginIsolated ? "not_isolated" : wanted === 1 ? "one_core" : "no_shared_memory";
+  post({ started: { threads, relaxed_simd: build.startsWith("relaxed"), single_thread_reason: threads > 1 ? null : reason } });
   // Only Chromium tells the device's memory. A tab that takes much over half of it gets killed.
   const device = "deviceMemory" in navigator ? Number(navigator.deviceMemory) * GIB * 0.6 : Infinity;
-  return new glue.Host(Math.min(device, 0.85 * (threaded ? shared.bytes : 4 * GIB)));
+  return new glue.Host(Math.min(device, 0.85 * bytes));
 }
 
 // A message to itself lets commands in between steps, without the 4 ms that a timer would wait.

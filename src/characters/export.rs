@@ -1,13 +1,13 @@
 //! Saves a character as a card file.
 
 use leptos::prelude::*;
-use twofold_core::card::{self, Bundle, Format};
-use twofold_core::character::{Character, Kind};
-use twofold_core::text::file_stem;
+use twofold_core::base::text::file_stem;
+use twofold_core::domain::character::{Character, Kind};
+use twofold_core::formats::card::{self, Bundle, Format};
 
 use super::{Library, picture};
-use crate::fields::{button, paragraph, row};
 use crate::widgets::Dialog;
+use crate::widgets::fields::{button, paragraph, row};
 use crate::workspace::Workspace;
 
 #[component]

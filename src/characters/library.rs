@@ -3,8 +3,8 @@
 use gloo::timers::future::TimeoutFuture;
 use leptos::prelude::*;
 use leptos::task::spawn_local;
-use twofold_core::card::{self, Assets, Bundle};
-use twofold_core::character::{Character, Kind};
+use twofold_core::domain::character::{Character, Kind};
+use twofold_core::formats::card::{self, Assets, Bundle};
 use web_sys::File;
 
 use super::picture;

@@ -3,14 +3,14 @@
 use std::collections::BTreeMap;
 
 use leptos::prelude::*;
-use twofold_core::character::{Character, Kind};
+use twofold_core::domain::character::{Character, Kind};
 
 use super::export::ExportDialog;
 use super::{Library, portrait};
 use crate::drafts::Drafts;
-use crate::fields::{self, button, live, paragraph, row};
 use crate::route::Route;
 use crate::widgets::FilePicker;
+use crate::widgets::fields::{self, button, live, paragraph, row};
 use crate::workspace::Workspace;
 
 /// Of each kind, before “Show more”.
@@ -123,7 +123,7 @@ fn tags(workspace: Workspace, chosen: RwSignal<String>) -> Vec<AnyView> {
     let mut tags: Vec<_> = counts.keys().collect();
     tags.sort_by_key(|&tag| (*tag != *chosen.read_untracked(), std::cmp::Reverse(counts[tag])));
     let chip = |tag: &String| {
-        let (own, label) = (StoredValue::new(tag.clone()), twofold_core::text::shorten(tag, 24));
+        let (own, label) = (StoredValue::new(tag.clone()), twofold_core::base::text::shorten(tag, 24));
         let is_chosen = move || *chosen.read() == *own.read_value();
         let toggle = move |_| chosen.set(if is_chosen() { String::new() } else { own.get_value() });
         view! { <button class="chip" aria-pressed=move || is_chosen().to_string() on:click=toggle>{label}</button> }

@@ -2,14 +2,15 @@
 
 use leptos::prelude::*;
 use leptos::task::spawn_local;
-use twofold_core::loose::Loose;
-use twofold_core::{card, lore};
+use twofold_core::base::loose::Loose;
+use twofold_core::domain::lore;
+use twofold_core::formats::card;
 use web_sys::File;
 
 use super::library;
-use crate::fields::{self, Binding, button, live, paragraph, row};
-use crate::json_form::Place;
 use crate::widgets::FilePicker;
+use crate::widgets::fields::{self, Binding, button, live, paragraph, row};
+use crate::widgets::json_form::Place;
 use crate::workspace::Workspace;
 
 pub fn editor(book: Place, problem: RwSignal<Option<String>>) -> Vec<AnyView> {

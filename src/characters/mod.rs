@@ -15,7 +15,7 @@ pub use library::Library;
 pub use list::Characters;
 pub use studio::Studio;
 
-use crate::fields::{self, Binding};
+use crate::widgets::fields::{self, Binding};
 use crate::workspace::Workspace;
 
 /// A character's picture, or else its emoji or initial.

@@ -2,14 +2,14 @@
 
 use gloo::timers::future::TimeoutFuture;
 use leptos::prelude::*;
-use twofold_core::character::Character;
-use twofold_core::opening::{Casting, Opening};
-use twofold_core::pace::{Work, rough_tokens};
+use twofold_core::asking::pace::{Work, rough_tokens};
+use twofold_core::domain::character::Character;
+use twofold_core::domain::opening::{Casting, Opening};
 use twofold_interface::Engine;
 
 use crate::browser::keep_running;
-use crate::fields::{live, paragraph};
 use crate::model::Models;
+use crate::widgets::fields::{live, paragraph};
 use crate::workspace::Workspace;
 
 /// A small model follows a longer card less well, and is slow to read it.

@@ -4,18 +4,18 @@ use leptos::prelude::*;
 use leptos::task::spawn_local;
 use serde_json::Value;
 use twofold_core::Id;
-use twofold_core::character::traits::Trait;
-use twofold_core::character::{Character, Exchange, Kind};
-use twofold_core::loose::Loose;
+use twofold_core::base::loose::Loose;
+use twofold_core::domain::character::traits::Trait;
+use twofold_core::domain::character::{Character, Exchange, Kind};
 use web_sys::File;
 
 use super::size::Size;
 use super::trial::Trial;
 use super::{Library, lorebook, picture, portrait};
 use crate::drafts::Drafts;
-use crate::fields::{self, Binding, button, fold, live, paragraph, row};
-use crate::json_form::Place;
 use crate::route::Route;
+use crate::widgets::fields::{self, Binding, button, fold, live, paragraph, row};
+use crate::widgets::json_form::Place;
 use crate::widgets::{FilePicker, Problem};
 use crate::workspace::Workspace;
 
@@ -63,8 +63,9 @@ pub fn Studio(id: Option<Id>) -> impl IntoView {
     };
     let pick_picture = move |files: Vec<File>| {
         spawn_local(async move {
-            let bytes =
-                crate::files::read_bytes(&files[0], twofold_core::card::MOST_FILE_BYTES).await.unwrap_or_default();
+            let bytes = crate::files::read_bytes(&files[0], twofold_core::formats::card::MOST_FILE_BYTES)
+                .await
+                .unwrap_or_default();
             let (picture, thumbnail) = (picture::as_card(&bytes).await, picture::thumbnail(&bytes).await);
             problem.try_set(
                 picture.is_none().then(|| format!("{} is not a picture that this browser can read.", files[0].name())),

@@ -2,17 +2,17 @@
 
 use futures::StreamExt;
 use leptos::prelude::*;
-use twofold_core::character::Character;
-use twofold_core::conversation::{Outcome, Reply};
-use twofold_core::index::Index;
-use twofold_core::pane::Pane;
-use twofold_core::profile::Profile;
-use twofold_core::turn::Scene;
+use twofold_core::chat::turn::Scene;
+use twofold_core::domain::character::Character;
+use twofold_core::domain::conversation::{Outcome, Reply};
+use twofold_core::domain::pane::Pane;
+use twofold_core::domain::profile::Profile;
+use twofold_core::personalize::index::Index;
 
 use crate::browser::Task;
-use crate::compare::markdown;
-use crate::fields::{self, Binding, button, live, paragraph, row};
 use crate::model::{Models, NeedsModel};
+use crate::widgets::fields::{self, Binding, button, live, paragraph, row};
+use crate::widgets::markdown;
 use crate::workspace::Workspace;
 
 #[component]

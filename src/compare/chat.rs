@@ -1,50 +1,30 @@
 //! What the Compare view does: sends, streams, stops, and reads ahead.
 
-use std::collections::BTreeMap;
-
 use futures::StreamExt;
 use futures::future::AbortHandle;
 use gloo::timers::future::TimeoutFuture;
 use leptos::prelude::*;
 use twofold_core::Id;
-use twofold_core::conversation::{Conversation, Reply, Time, Turn};
-use twofold_core::pane::Pane;
-use twofold_core::turn::{Plan, Refusal, Scene};
-use twofold_interface::Event;
+use twofold_core::chat::flow::{Answers, Intent};
+use twofold_core::chat::turn::{Refusal, Scene};
+use twofold_core::domain::conversation::{Conversation, Turn};
+use twofold_core::domain::pane::Pane;
 
 use crate::browser::{mark_body, now, spawn_abortable};
 use crate::model::{Client, Models, State};
 use crate::profile::Learner;
 use crate::workspace::Workspace;
 
-/// A reload in mid-reply loses at most this much of it.
-const SAVE_EVERY_MILLISECONDS: u64 = 1000;
 /// Typing in an editor should not start a read for every key.
 const READ_AHEAD_DELAY_MILLISECONDS: u32 = 150;
 
-/// A reply that is being written.
-#[derive(Clone, PartialEq)]
-pub struct Live {
-    pub reply: Reply,
-    /// Tokens of the prompt read so far, and in all.
-    pub reading: Option<(usize, usize)>,
-}
-
 /// A message that is being answered.
 #[derive(Clone)]
-pub struct Run {
+pub struct Sending {
     conversation: Id,
     /// Absent while the prompts are being built.
     pub turn: Option<Id>,
     task: AbortHandle,
-}
-
-enum Intent {
-    /// A message, in place of that turn's if there is one.
-    Send(String, Option<Turn>),
-    Again(Turn),
-    /// One pane's reply goes on from this text.
-    Resume(Turn, Pane, String),
 }
 
 #[derive(Clone, Copy)]
@@ -59,8 +39,8 @@ pub struct Chat {
     /// The draft is to be sent as soon as the model is ready.
     pub is_queued: RwSignal<bool>,
     pub refusal: RwSignal<Option<String>>,
-    pub run: RwSignal<Option<Run>>,
-    pub live: RwSignal<BTreeMap<Pane, Live>>,
+    pub sending: RwSignal<Option<Sending>>,
+    pub answers: RwSignal<Answers>,
     /// Whole replies, for screen readers.
     pub announcement: RwSignal<String>,
 }
@@ -76,8 +56,8 @@ impl Chat {
             suggested: StoredValue::default(),
             is_queued: RwSignal::default(),
             refusal: RwSignal::default(),
-            run: RwSignal::default(),
-            live: RwSignal::default(),
+            sending: RwSignal::default(),
+            answers: RwSignal::default(),
             announcement: RwSignal::default(),
         };
         chat.keep_reading_ahead();
@@ -126,7 +106,7 @@ impl Chat {
         Effect::new(move |previous: Option<Option<AbortHandle>>| {
             previous.flatten().iter().for_each(AbortHandle::abort);
             are_read.set(false);
-            let (client, scene) = self.run.read().is_none().then(|| self.scene())??;
+            let (client, scene) = self.sending.read().is_none().then(|| self.scene())??;
             Some(spawn_abortable(async move {
                 TimeoutFuture::new(READ_AHEAD_DELAY_MILLISECONDS).await;
                 // Whatever fails here fails again, and is shown, when a message is sent.
@@ -136,18 +116,21 @@ impl Chat {
     }
 
     pub fn send(self) {
-        let edited = self.editing.get_untracked().and_then(|(turn, _)| self.turn(&turn));
-        self.start(Intent::Send(self.draft.get_untracked(), edited));
+        let replaces = self.editing.get_untracked().and_then(|(turn, _)| self.turn(&turn));
+        self.start(Intent::Send { message: self.draft.get_untracked(), replaces });
     }
 
     /// Answers a message once more, with a new seed.
     pub fn again(self, turn: Id) {
-        self.turn(&turn).into_iter().for_each(|turn| self.start(Intent::Again(turn)));
+        if let Some(turn) = self.turn(&turn) {
+            let seed = self.workspace.preferences.read_untracked().settings.draw_seed();
+            self.start(Intent::Again { turn, seed });
+        }
     }
 
     pub fn resume(self, turn: Id, pane: Pane, start: String) {
         if let Some(turn) = self.turn(&turn) {
-            self.start(Intent::Resume(turn, pane, start));
+            self.start(Intent::Resume { turn, pane, start });
         }
     }
 
@@ -197,9 +180,9 @@ impl Chat {
 
     pub fn stop(self) {
         self.is_queued.set(false);
-        if let Some(run) = self.run.get_untracked() {
-            run.task.abort();
-            self.live.write().values_mut().for_each(|live| live.reply.receive(&Event::Cancelled, 0));
+        if let Some(sending) = self.sending.get_untracked() {
+            sending.task.abort();
+            self.answers.write().stop();
             self.finish();
         }
     }
@@ -216,11 +199,11 @@ impl Chat {
     }
 
     fn start(self, intent: Intent) {
-        if self.run.read_untracked().is_some() {
+        if self.sending.read_untracked().is_some() {
             return;
         }
         let scene = untrack(|| self.scene());
-        let can_wait = matches!(&intent, Intent::Send(message, _) if !message.trim().is_empty())
+        let can_wait = matches!(&intent, Intent::Send { message, .. } if !message.trim().is_empty())
             && *self.models.state.read_untracked() == State::Loading;
         self.is_queued.set(scene.is_none() && can_wait);
         self.refusal
@@ -231,66 +214,33 @@ impl Chat {
             self.refusal.set(self.answer(&client, scene, intent).await.err().map(|refusal| refusal.to_string()));
             self.finish();
         });
-        self.run.set(Some(Run { conversation, turn: None, task }));
+        self.sending.set(Some(Sending { conversation, turn: None, task }));
         if self.workspace.preferences.read_untracked().lens.is_some() {
             self.workspace.prefer(|preferences| preferences.lens = None);
         }
     }
 
-    async fn plan(self, client: &Client, scene: &mut Scene, intent: Intent, sent: Time) -> Result<Plan, Refusal> {
-        let index = self.workspace.index.get_value();
-        match intent {
-            Intent::Send(message, edited) => {
-                scene.parent = edited.map_or(scene.parent.take(), |edited| edited.parent);
-                let plan = scene.plan(client, &index, &message, sent).await?;
-                if self.draft.with_untracked(|draft| *draft == message) {
-                    self.draft.set(String::new());
-                    self.end_editing();
-                }
-                Ok(plan)
-            }
-            Intent::Again(turn) => {
-                let seed = scene.settings.draw_seed();
-                (scene.settings.seed, scene.parent, scene.repeats) =
-                    (seed, turn.parent.clone(), Some(turn.origin().clone()));
-                self.workspace.prefer(move |preferences| preferences.settings.seed = seed);
-                let mut plan = scene.plan(client, &index, &turn.text, sent).await?;
-                // Hidden panes are not asked again, and keep the replies that they had.
-                let earlier = turn.alternative(&scene.profile.withdrawn, sent).replies;
-                plan.turn.replies.extend(earlier.into_iter().filter(|(pane, _)| !scene.panes.contains(pane)));
-                Ok(plan)
-            }
-            Intent::Resume(turn, pane, start) => scene.resume(client, &turn, pane, &start, sent).await,
+    async fn answer(self, client: &Client, scene: Scene, intent: Intent) -> Result<(), Refusal> {
+        let conversation = scene.conversation.clone();
+        if let Intent::Again { seed, .. } = intent {
+            self.workspace.prefer(move |preferences| preferences.settings.seed = seed);
         }
-    }
-
-    async fn answer(self, client: &Client, mut scene: Scene, intent: Intent) -> Result<(), Refusal> {
-        let sent = now();
-        let plan = self.plan(client, &mut scene, intent, sent).await?;
+        let plan = intent.plan(scene, client, &self.workspace.index.get_value(), now()).await?;
+        if matches!(&intent, Intent::Send { message, .. } if *self.draft.read_untracked() == *message) {
+            self.draft.set(String::new());
+            self.end_editing();
+        }
         let mut events = plan.start(client);
+        self.answers.set(Answers::new(&plan));
 
         let (turn, openings) = (plan.turn, plan.openings);
-        self.live.set(
-            plan.prompts
-                .keys()
-                .map(|&pane| (pane, Live { reply: turn.replies[&pane].clone(), reading: None }))
-                .collect(),
-        );
-        self.run.write().iter_mut().for_each(|run| run.turn = Some(turn.id.clone()));
-        self.workspace
-            .conversations
-            .change(&scene.conversation, move |conversation| conversation.add(turn.clone(), openings.clone()));
-
+        self.sending.write().iter_mut().for_each(|sending| sending.turn = Some(turn.id.clone()));
+        self.workspace.conversations.change(&conversation, move |stored| stored.add(turn.clone(), openings.clone()));
         self.learner.propose(plan.suggestions);
 
-        let mut saved = sent;
         while let Some((pane, event)) = events.next().await {
-            self.live.write().entry(pane).and_modify(|live| {
-                live.reply.receive(&event, now().saturating_sub(sent));
-                live.reading = if let Event::Reading { read, total } = event { Some((read, total)) } else { None };
-            });
-            if event.is_last() || now().saturating_sub(saved) > SAVE_EVERY_MILLISECONDS {
-                saved = now();
+            let is_due = self.answers.write().receive(pane, &event, now());
+            if is_due {
                 self.save();
             }
         }
@@ -298,21 +248,18 @@ impl Chat {
     }
 
     fn save(self) {
-        let Some(Run { conversation, turn: Some(turn), .. }) = self.run.get_untracked() else { return };
-        let (conversations, live) = (self.workspace.conversations, self.live.get_untracked());
+        let Some(Sending { conversation, turn: Some(_), .. }) = self.sending.get_untracked() else { return };
+        let (conversations, answers) = (self.workspace.conversations, self.answers.get_untracked());
         // One that was deleted meanwhile stays deleted.
         if let Some(conversation) = untrack(|| conversations.get(&conversation)) {
-            conversations.change(&conversation, move |conversation| {
-                live.iter().for_each(|(&pane, live)| conversation.set_reply(&turn, pane, live.reply.clone()));
-            });
+            conversations.change(&conversation, move |conversation| answers.save_in(conversation));
         }
     }
 
     fn finish(self) {
         self.save();
-        let live = std::mem::take(&mut *self.live.write());
-        self.announcement
-            .set(live.iter().map(|(pane, live)| format!("{}: {}\n", pane.title(), live.reply.text)).collect());
-        self.run.set(None);
+        let answers = std::mem::take(&mut *self.answers.write());
+        self.announcement.set(answers.announcement());
+        self.sending.set(None);
     }
 }

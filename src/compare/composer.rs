@@ -21,7 +21,7 @@ const STARTERS: [(&str, &str); 6] = [
 #[component]
 pub fn Composer() -> impl IntoView {
     let chat = Chat::get();
-    let is_busy = Memo::new(move |_| chat.run.read().is_some() || chat.is_queued.get());
+    let is_busy = Memo::new(move |_| chat.sending.read().is_some() || chat.is_queued.get());
     let field = NodeRef::<html::Textarea>::new();
     let focus = move || _ = field.get_untracked().map(|field| field.focus());
     Effect::new(move || _ = chat.editing.read().is_some().then(focus));

@@ -3,15 +3,15 @@
 use leptos::prelude::*;
 use leptos::task::spawn_local;
 use twofold_core::Id;
-use twofold_core::character::Character;
-use twofold_core::chat_log;
-use twofold_core::conversation::Conversation;
-use twofold_core::pane::Pane;
+use twofold_core::domain::character::Character;
+use twofold_core::domain::conversation::Conversation;
+use twofold_core::domain::pane::Pane;
+use twofold_core::formats::chat_log;
 use web_sys::File;
 
 use crate::browser::{date, now};
-use crate::fields::{self, Binding, button, live, paragraph, row};
 use crate::route::Route;
+use crate::widgets::fields::{self, Binding, button, live, paragraph, row};
 use crate::widgets::{Confirm, Dialog, FilePicker};
 use crate::workspace::Workspace;
 

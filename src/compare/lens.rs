@@ -2,20 +2,20 @@
 
 use leptos::prelude::*;
 use twofold_core::Id;
-use twofold_core::conversation::Reply;
-use twofold_core::knowledge::Knowledge;
+use twofold_core::asking::pace::Work;
+use twofold_core::chat::prompt::Prompt;
+use twofold_core::domain::conversation::Reply;
+use twofold_core::domain::pane::Pane;
 use twofold_core::lab::lens::{Lens, Without, Word};
-use twofold_core::pace::Work;
-use twofold_core::pane::Pane;
-use twofold_core::prompt::Prompt;
+use twofold_core::personalize::knowledge::Knowledge;
 use twofold_core::report::{Chart, Point, Report, Series};
 use twofold_interface::Alternative;
 
 use super::Chat;
 use crate::browser::keep_running;
-use crate::fields::{button, fold, live, paragraph, row};
 use crate::model::Models;
 use crate::report::report_view;
+use crate::widgets::fields::{button, fold, live, paragraph, row};
 use crate::workspace::Workspace;
 
 const EXPLANATION: &str = "The same reply is scored with and without the persona. Darker words owe it more: at least 2, 7 and 50 times likelier. It shows where the persona acted, not why, and the earlier words of the reply count too. Select a word for its alternatives.";
@@ -139,8 +139,11 @@ pub fn LensView(pane: Pane, turn: StoredValue<Id>, reply: Memo<Reply>) -> impl I
             return Vec::new();
         };
         let (file, settings) = (lens.score_file(), reply.read().settings);
-        let holds_profile =
-            twofold_core::comparison::holds_profile(&workspace.conversation.read_untracked(), pane, &reply.read());
+        let holds_profile = twofold_core::formats::comparison::holds_profile(
+            &workspace.conversation.read_untracked(),
+            pane,
+            &reply.read(),
+        );
         let report = Report {
             title: "Lens".into(),
             model,

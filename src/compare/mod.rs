@@ -3,8 +3,8 @@
 mod chat;
 mod composer;
 mod conversations;
+mod invitation;
 mod lens;
-mod markdown;
 mod pane;
 mod prompt;
 mod reply;
@@ -16,13 +16,13 @@ mod welcome;
 
 use leptos::prelude::*;
 use twofold_core::Id;
-use twofold_core::pane::Pane;
+use twofold_core::domain::pane::Pane;
 
 pub use chat::Chat;
 pub use conversations::import_chat_log;
-pub use markdown::markdown;
+pub use invitation::SharedSetup;
 
-use crate::fields::button;
+use crate::widgets::fields::button;
 use crate::workspace::Workspace;
 use composer::Composer;
 use conversations::ConversationsDialog;

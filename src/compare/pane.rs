@@ -1,18 +1,18 @@
 //! One pane: its personas, and its own history.
 
 use leptos::prelude::*;
-use twofold_core::character::{BUILT_IN, Character};
-use twofold_core::conversation::Outcome;
-use twofold_core::pane::Pane;
-use twofold_core::transcript::{Line, transcript};
-use twofold_core::turn::user_name;
+use twofold_core::chat::transcript::{Line, transcript};
+use twofold_core::chat::user_name;
+use twofold_core::domain::character::{BUILT_IN, Character};
+use twofold_core::domain::conversation::Outcome;
+use twofold_core::domain::pane::Pane;
 
 use super::Chat;
 use super::reply::{ExchangeView, greeting};
 use crate::characters::portrait;
-use crate::fields::button;
 use crate::profile::ProfilePicker;
 use crate::route::{Route, Tab};
+use crate::widgets::fields::button;
 use crate::workspace::Workspace;
 
 /// Drawing a long chat whole would stall the page.
@@ -25,11 +25,11 @@ pub fn PaneView(pane: Pane) -> impl IntoView {
     let (workspace, chat) = (Workspace::get(), Chat::get());
     let state = Memo::new(move |_| {
         let of_outcome = |outcome: &Outcome| if matches!(outcome, Outcome::Failed(_)) { "failed" } else { "done" };
-        match chat.live.read().get(&pane).map(|live| &live.reply) {
+        match chat.answers.read().get(pane).map(|live| &live.reply) {
             Some(reply) if reply.outcome != Outcome::Unfinished => of_outcome(&reply.outcome),
             Some(reply) if reply.text.is_empty() => "reading",
             Some(_) => "writing",
-            None if chat.run.read().as_ref().is_some_and(|run| run.turn.is_none()) => "reading",
+            None if chat.sending.read().as_ref().is_some_and(|sending| sending.turn.is_none()) => "reading",
             None => workspace
                 .conversation
                 .read()

@@ -4,11 +4,11 @@ use std::collections::BTreeMap;
 
 use leptos::prelude::*;
 use twofold_core::Id;
-use twofold_core::conversation::Reply;
-use twofold_core::knowledge::Knowledge;
-use twofold_core::lore::Fired;
-use twofold_core::pane::Pane;
-use twofold_core::prompt::{Prompt, Source, Stretch};
+use twofold_core::chat::prompt::{Ingredient, Prompt, Stretch};
+use twofold_core::domain::conversation::Reply;
+use twofold_core::domain::lore::Fired;
+use twofold_core::domain::pane::Pane;
+use twofold_core::personalize::knowledge::Knowledge;
 use twofold_interface::Engine;
 
 use crate::model::Models;
@@ -16,15 +16,15 @@ use crate::widgets::{CopyButton, Dialog};
 use crate::workspace::Workspace;
 
 /// Its class, and its name.
-fn look(source: Source) -> (&'static str, &'static str) {
+fn look(source: Ingredient) -> (&'static str, &'static str) {
     match source {
-        Source::BasePrompt => ("from-base", "Base prompt"),
-        Source::Character => ("from-character", "Character"),
-        Source::Lorebook => ("from-lorebook", "Lorebook"),
-        Source::Profile => ("from-profile", "Profile"),
-        Source::History => ("from-history", "History"),
-        Source::Message => ("from-message", "Your words"),
-        Source::Template => ("from-template", "Chat template"),
+        Ingredient::BasePrompt => ("from-base", "Base prompt"),
+        Ingredient::Character => ("from-character", "Character"),
+        Ingredient::Lorebook => ("from-lorebook", "Lorebook"),
+        Ingredient::Profile => ("from-profile", "Profile"),
+        Ingredient::History => ("from-history", "History"),
+        Ingredient::Message => ("from-message", "Your words"),
+        Ingredient::Template => ("from-template", "Chat template"),
     }
 }
 
@@ -58,7 +58,7 @@ pub fn PromptDialog(pane: Pane, turn: Id, reply: Memo<Reply>, #[prop(into)] on_c
             stretches.get()?.map_or_else(|| Some((prompt.get()?.outline(), false)), |exact| Some((exact, true)))?;
         let mut tokens = BTreeMap::new();
         stretches.iter().for_each(|stretch| *tokens.entry(stretch.source).or_insert(0) += stretch.tokens);
-        let key = |(source, tokens): (Source, usize)| view! { <li class=look(source).0>{look(source).1}{is_exact.then(|| format!(": {tokens}"))}</li> };
+        let key = |(source, tokens): (Ingredient, usize)| view! { <li class=look(source).0>{look(source).1}{is_exact.then(|| format!(": {tokens}"))}</li> };
         let mark =
             |Stretch { source, text, .. }| view! { <span class=look(source).0 title=look(source).1>{text}</span> };
         Some(view! {

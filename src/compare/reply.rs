@@ -1,17 +1,18 @@
 //! A message and one pane's reply to it.
 
 use leptos::prelude::*;
-use twofold_core::character::face;
-use twofold_core::conversation::{Author, Outcome, Speaker};
-use twofold_core::pane::Pane;
-use twofold_core::transcript::Exchange;
+use twofold_core::chat::transcript::Exchange;
+use twofold_core::domain::character::face;
+use twofold_core::domain::conversation::{Author, Outcome};
+use twofold_core::domain::opening::Speaker;
+use twofold_core::domain::pane::Pane;
 
 use super::Chat;
-use super::markdown::markdown;
 use super::tools::Tools;
 use super::uses::Uses;
 use crate::characters::portrait;
-use crate::fields::button;
+use crate::widgets::fields::button;
+use crate::widgets::markdown;
 use crate::workspace::Workspace;
 
 #[component]
@@ -19,9 +20,10 @@ pub fn ExchangeView(pane: Pane, exchange: Exchange) -> impl IntoView {
     let (workspace, chat) = (Workspace::get(), Chat::get());
     let Exchange { turn, message, reply: first_seen, speaker, is_hidden } = exchange;
     let turn = StoredValue::new(turn);
-    let is_running =
-        Memo::new(move |_| chat.run.read().as_ref().is_some_and(|run| run.turn.as_ref() == Some(&turn.read_value())));
-    let live = Memo::new(move |_| is_running.get().then(|| chat.live.read().get(&pane).cloned()).flatten());
+    let is_running = Memo::new(move |_| {
+        chat.sending.read().as_ref().is_some_and(|sending| sending.turn.as_ref() == Some(&turn.read_value()))
+    });
+    let live = Memo::new(move |_| is_running.get().then(|| chat.answers.read().get(pane).cloned()).flatten());
     let reply = Memo::new(move |_| {
         let stored = || workspace.conversation.read().turn(&turn.read_value())?.replies.get(&pane).cloned();
         live.get().map(|live| live.reply).or_else(stored).unwrap_or_else(|| first_seen.clone())
@@ -57,7 +59,7 @@ pub fn ExchangeView(pane: Pane, exchange: Exchange) -> impl IntoView {
         conversation.turn(&turn.read_value()).is_some_and(|turn| workspace.profile.read().withdrawn.hides(turn, pane))
     };
 
-    let is_idle = Memo::new(move |_| chat.run.read().is_none());
+    let is_idle = Memo::new(move |_| chat.sending.read().is_none());
     let can_branch = Memo::new(move |_| is_idle.get() && *outcome.read() != Outcome::Erased && !is_withdrawn());
     let author = move || match reply.read().author {
         Author::Model => None,

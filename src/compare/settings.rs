@@ -5,10 +5,10 @@ use std::ops::RangeInclusive;
 use std::str::FromStr;
 
 use leptos::prelude::*;
-use twofold_core::settings::{BASE_PROMPT, CONTEXTS, LENGTHS, SEEDS, STRENGTHS, Settings, TEMPERATURES};
+use twofold_core::domain::settings::{BASE_PROMPT, CONTEXTS, LENGTHS, SEEDS, STRENGTHS, Settings, TEMPERATURES};
 
-use crate::fields::{self, Binding};
 use crate::widgets::Problem;
+use crate::widgets::fields::{self, Binding};
 use crate::workspace::Workspace;
 
 #[component]
@@ -60,7 +60,7 @@ fn BasePrompt() -> impl IntoView {
     view! {
         <label class="field">
             <span>"Base prompt"</span>
-            <textarea rows="2" maxlength=twofold_core::character::MOST_BYTES prop:value=move || workspace.preferences.read().base_prompt.clone() on:input=change />
+            <textarea rows="2" maxlength=twofold_core::domain::character::MOST_BYTES prop:value=move || workspace.preferences.read().base_prompt.clone() on:input=change />
             <small>"Plain and Personalized both start from this."</small>
         </label>
     }

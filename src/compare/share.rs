@@ -1,18 +1,18 @@
 //! Hands on the set-up as a link, and the conversation as a file.
 
 use leptos::prelude::*;
-use twofold_core::chat_log;
-use twofold_core::comparison::{Comparison, holds_profile};
-use twofold_core::knowledge::Knowledge;
-use twofold_core::link::Setup;
-use twofold_core::pane::Pane;
-use twofold_core::text::file_stem;
+use twofold_core::base::text::file_stem;
+use twofold_core::domain::pane::Pane;
+use twofold_core::formats::chat_log;
+use twofold_core::formats::comparison::{Comparison, holds_profile};
+use twofold_core::formats::link::Setup;
+use twofold_core::personalize::knowledge::Knowledge;
 
 use super::Chat;
-use crate::fields::{self, Binding, button, live, paragraph, row};
 use crate::links::{link_view, preview};
 use crate::route::Route;
 use crate::widgets::Dialog;
+use crate::widgets::fields::{self, Binding, button, live, paragraph, row};
 use crate::workspace::Workspace;
 
 #[component]

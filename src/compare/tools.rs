@@ -2,13 +2,13 @@
 
 use leptos::prelude::*;
 use twofold_core::Id;
-use twofold_core::conversation::{Author, Outcome, Reply};
-use twofold_core::pane::Pane;
+use twofold_core::domain::conversation::{Author, Outcome, Reply};
+use twofold_core::domain::pane::Pane;
 
 use super::Chat;
 use super::lens::LensView;
 use super::prompt::PromptDialog;
-use crate::fields::{self, Binding, button, live, paragraph, row};
+use crate::widgets::fields::{self, Binding, button, live, paragraph, row};
 use crate::widgets::{CopyButton, Dialog};
 use crate::workspace::Workspace;
 
@@ -48,8 +48,10 @@ pub fn Tools(pane: Pane, turn: StoredValue<Id>, reply: Memo<Reply>, can_branch: 
             .flat_map(|own| conversation.alternatives(own))
             .map(|turn| &turn.id)
             .collect();
-        let Some(place) =
-            all.iter().position(|id| **id == *turn.read_value()).filter(|_| all.len() > 1 && chat.run.read().is_none())
+        let Some(place) = all
+            .iter()
+            .position(|id| **id == *turn.read_value())
+            .filter(|_| all.len() > 1 && chat.sending.read().is_none())
         else {
             return Vec::new();
         };

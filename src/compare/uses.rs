@@ -1,8 +1,8 @@
 //! The facts and memories that a reply was given, and why.
 
 use leptos::prelude::*;
-use twofold_core::conversation::Reply;
-use twofold_core::retrieval::{Reason, Use};
+use twofold_core::domain::conversation::Reply;
+use twofold_core::domain::uses::{Reason, Use};
 
 use crate::workspace::Workspace;
 

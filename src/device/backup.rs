@@ -6,12 +6,12 @@ use leptos::prelude::*;
 use leptos::task::spawn_local;
 use twofold_core::Id;
 use twofold_core::backup::{Backup, MOST_BYTES};
-use twofold_core::profile;
-use twofold_core::settings::Preferences;
+use twofold_core::domain::preferences::Preferences;
+use twofold_core::domain::profile;
 use web_sys::File;
 
-use crate::fields::{self, Binding, button, paragraph, row};
 use crate::files::{read_text, save};
+use crate::widgets::fields::{self, Binding, button, paragraph, row};
 use crate::widgets::{Dialog, FilePicker, Problem};
 use crate::workspace::Workspace;
 

@@ -5,8 +5,8 @@ mod engine;
 mod space;
 
 use leptos::prelude::*;
+use twofold_catalogue::CATALOGUE;
 use twofold_core::Id;
-use twofold_core::catalogue::CATALOGUE;
 
 use crate::browser::megabytes;
 use crate::model::{ModelStatus, Models, State};

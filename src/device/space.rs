@@ -4,9 +4,9 @@ use leptos::prelude::*;
 use leptos::task::spawn_local;
 
 use crate::browser::{keep_running, megabytes};
-use crate::fields::{button, live, paragraph, row};
 use crate::model::Models;
 use crate::storage::Persistence;
+use crate::widgets::fields::{button, live, paragraph, row};
 use crate::workspace::Workspace;
 
 #[component]

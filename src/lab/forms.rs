@@ -3,14 +3,14 @@
 use leptos::prelude::*;
 use leptos::task::spawn_local;
 use serde_json::{Value, json};
+use twofold_core::base::loose::spelled;
 use twofold_core::lab::{CHECKS, Instrument, inventory, read_messages};
-use twofold_core::loose::spelled;
 use web_sys::File;
 
 use crate::characters::picker;
-use crate::fields::{paragraph, row};
 use crate::files::{MOST_TEXT_BYTES, read_text};
-use crate::json_form::Place;
+use crate::widgets::fields::{paragraph, row};
+use crate::widgets::json_form::Place;
 use crate::widgets::{FilePicker, Problem};
 
 pub fn form(instrument: Instrument, setup: &Place) -> Vec<AnyView> {

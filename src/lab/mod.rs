@@ -3,15 +3,16 @@
 mod forms;
 
 use leptos::prelude::*;
+use twofold_core::asking::pace::Work;
 use twofold_core::lab::{Bench, Experiment, Instrument};
 use twofold_core::report::Report;
 
 use crate::browser::Task;
-use crate::fields::{button, fold, live, paragraph, row};
-use crate::json_form::Place;
 use crate::model::{Models, NeedsModel};
 use crate::report::report_view;
 use crate::route::Route;
+use crate::widgets::fields::{button, fold, live, paragraph, row};
+use crate::widgets::json_form::Place;
 use crate::workspace::Workspace;
 
 /// The instrument that is running. It goes on while another view shows.
@@ -109,8 +110,8 @@ pub fn LabView(instrument: Instrument) -> impl IntoView {
                 .into_any();
             return vec![row("actions", vec![button("Stop", "", move || lab.task.stop()), bar])];
         }
-        let time =
-            models.pace.get().map(|pace| format!("It takes {} here.", pace.foretell(instrument.work(&setup.read()))));
+        let work = Some(instrument.work(&setup.read())).filter(|work| *work != Work::default());
+        let time = models.pace.get().zip(work).map(|(pace, work)| format!("It takes {} here.", pace.foretell(work)));
         let other = lab
             .task
             .is_running()

@@ -2,17 +2,17 @@
 
 use leptos::ev;
 use leptos::prelude::*;
-use twofold_core::link::Setup;
+use twofold_core::formats::link::Setup;
 use wasm_bindgen::JsCast;
 use web_sys::Element;
 
 use super::Classroom;
 use crate::compare::Chat;
-use crate::fields::{button, live, paragraph, row};
 use crate::links::{facts, link_view, preview};
 use crate::route::Route;
 use crate::stage::{self, Director};
 use crate::widgets::Dialog;
+use crate::widgets::fields::{button, live, paragraph, row};
 use crate::workspace::Workspace;
 
 /// The link that puts a pupil where the presenter is.

@@ -2,10 +2,11 @@
 
 use leptos::prelude::*;
 use twofold_core::Id;
+use twofold_core::domain::preferences::{Class, Preferences};
+use twofold_core::domain::profile;
+use twofold_core::domain::settings::Options;
 use twofold_core::lesson::{self, Lesson, Step};
-use twofold_core::link::Options;
-use twofold_core::settings::{Class, Preferences};
-use twofold_core::{profile, stage};
+use twofold_core::stage;
 
 use crate::compare::Chat;
 use crate::lab::Lab;

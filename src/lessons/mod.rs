@@ -9,9 +9,9 @@ use twofold_core::lesson::{LESSONS, Lesson};
 pub use bar::LessonBar;
 pub use classroom::Classroom;
 
-use crate::compare::markdown;
-use crate::fields::button;
 use crate::route::Route;
+use crate::widgets::fields::button;
+use crate::widgets::markdown;
 
 #[component]
 pub fn Lessons() -> impl IntoView {

@@ -2,7 +2,7 @@
 
 use js_sys::{Array, Uint8Array};
 use leptos::prelude::window;
-use twofold_core::parts::{Manifest, Part};
+use twofold_catalogue::parts::{Manifest, Part};
 use twofold_interface::LoadError;
 use wasm_bindgen::{JsCast, JsValue};
 use wasm_bindgen_futures::JsFuture;

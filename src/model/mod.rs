@@ -8,16 +8,16 @@ mod status;
 use futures::StreamExt;
 use futures::future::AbortHandle;
 use leptos::prelude::*;
+use twofold_catalogue::CATALOGUE;
 use twofold_core::Id;
-use twofold_core::catalogue::CATALOGUE;
-use twofold_core::pace::Pace;
-use twofold_core::settings::Settings;
+use twofold_core::asking::pace::Pace;
+use twofold_core::domain::settings::Settings;
 use twofold_interface::wire::{Build, Report};
 use twofold_interface::{LoadError, ModelInfo};
 use web_sys::{Blob, File};
 
 pub use client::Client;
-pub use shelf::{SavedModel, Shelf};
+pub use shelf::Shelf;
 pub use status::{ModelStatus, NeedsModel, Offers};
 
 use crate::browser::{describe, keep_running, mark_body, now, spawn_abortable};

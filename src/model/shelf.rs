@@ -2,40 +2,18 @@
 
 use js_sys::Array;
 use leptos::prelude::*;
-use serde::{Deserialize, Serialize};
+use twofold_catalogue::Model;
+use twofold_catalogue::parts::Part;
 use twofold_core::Id;
-use twofold_core::catalogue::Model;
-use twofold_core::parts::{Manifest, Part};
-use twofold_core::record::Stored;
 use twofold_interface::LoadError;
 use web_sys::Blob;
 
 use super::{ModelError, Stage, download};
 use crate::browser::describe;
-use crate::storage::{Collection, Contents, Storage, StorageError};
+use crate::storage::{Collection, Contents, SavedModel, Storage, StorageError};
 
 /// The name of the one blob of a file from disk.
 const WHOLE: &str = "whole";
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct SavedModel {
-    /// A catalogue id, or a random one for a file from disk.
-    pub id: Id,
-    pub name: String,
-    pub bytes: u64,
-    /// Absent for a file from disk.
-    pub manifest: Option<Manifest>,
-    /// False while parts are missing.
-    pub is_complete: bool,
-}
-
-impl Stored for SavedModel {
-    const KIND: &'static str = "models";
-
-    fn id(&self) -> &Id {
-        &self.id
-    }
-}
 
 #[derive(Clone, Copy)]
 pub struct Shelf {

@@ -1,7 +1,7 @@
 //! A model's progress while it loads, or why it did not.
 
 use leptos::prelude::*;
-use twofold_core::catalogue::{CATALOGUE, Model};
+use twofold_catalogue::{CATALOGUE, Model};
 
 use super::{Choice, Models, Stage, State};
 use crate::browser::megabytes;

@@ -2,8 +2,8 @@
 
 use leptos::prelude::*;
 use twofold_core::Id;
-use twofold_core::memory::Usage;
-use twofold_core::profile::{Fact, Traces};
+use twofold_core::domain::profile::{Fact, Traces};
+use twofold_core::personalize::memory::Usage;
 
 use crate::browser::date;
 use crate::widgets::{Dialog, Problem};

@@ -2,8 +2,7 @@
 
 use leptos::prelude::*;
 use twofold_core::Id;
-use twofold_core::memory;
-use twofold_core::profile::{Fact, Origin, Traces};
+use twofold_core::domain::profile::{Fact, Origin, Traces};
 
 use super::entry::{Action, Entries, Entry};
 use crate::browser::date;
@@ -15,7 +14,7 @@ pub fn Facts() -> impl IntoView {
     let workspace = Workspace::get();
     let (profile, draft, problem) = (workspace.profile, RwSignal::new(String::new()), RwSignal::new(None));
     let entries = Memo::new(move |_| {
-        let usage = memory::usage(&workspace.conversations.items.read(), &profile.read());
+        let usage = workspace.memory_index.read().usage();
         let entry = |Fact { id, text, origin, is_pinned, is_off }| {
             let source = match origin {
                 Origin::Typed => "Typed here".into(),

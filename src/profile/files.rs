@@ -2,8 +2,8 @@
 
 use leptos::prelude::*;
 use leptos::task::spawn_local;
-use twofold_core::profile::Profile;
-use twofold_core::profile_file;
+use twofold_core::domain::profile::Profile;
+use twofold_core::formats::profile_file;
 use web_sys::File;
 
 use crate::files::{MOST_TEXT_BYTES, read_text, save};

@@ -2,8 +2,8 @@
 
 use leptos::prelude::*;
 use twofold_core::Id;
-use twofold_core::memory::Memory;
-use twofold_core::profile::Traces;
+use twofold_core::domain::profile::Traces;
+use twofold_core::personalize::memory::Memory;
 
 use super::entry::{Action, Entries, Entry};
 use super::preferences::Switch;

@@ -9,7 +9,7 @@ mod rank;
 mod suggestions;
 
 use leptos::prelude::*;
-use twofold_core::profile::Profile;
+use twofold_core::domain::profile::Profile;
 
 pub use suggestions::{Learner, Suggestions};
 

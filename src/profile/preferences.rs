@@ -1,7 +1,7 @@
 //! How this profile likes to be answered, and whether it saves facts by itself.
 
 use leptos::prelude::*;
-use twofold_core::profile::{Length, Profile, ReadingLevel, Style, Tone};
+use twofold_core::domain::profile::{Length, Profile, ReadingLevel, Style, Tone};
 
 use crate::workspace::Workspace;
 

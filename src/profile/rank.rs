@@ -4,8 +4,8 @@ use std::cmp::Ordering;
 
 use leptos::prelude::*;
 use leptos::task::spawn_local;
-use twofold_core::item_file;
-use twofold_core::ranking::{EXAMPLES, Example, Ranked, rank};
+use twofold_core::formats::item_file;
+use twofold_core::personalize::ranking::{EXAMPLES, Example, Ranked, rank};
 use web_sys::File;
 
 use crate::files::{MOST_TEXT_BYTES, read_text};

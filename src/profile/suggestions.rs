@@ -1,8 +1,9 @@
 //! Facts that the user has stated: they wait for a click, unless the profile saves them by itself.
 
 use leptos::prelude::*;
-use twofold_core::learning::Suggestion;
-use twofold_core::profile::{FactError, MOST_FACTS, Revision};
+use twofold_core::domain::profile::Suggestion;
+use twofold_core::domain::profile::{FactError, MOST_FACTS};
+use twofold_core::personalize::forgetting::Revision;
 
 use crate::workspace::Workspace;
 

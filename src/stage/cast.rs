@@ -6,8 +6,8 @@ use twofold_core::stage::label;
 
 use super::Director;
 use crate::characters::picker;
-use crate::fields::{self, Binding, live, paragraph, row};
 use crate::report::table_view;
+use crate::widgets::fields::{self, Binding, live, paragraph, row};
 use crate::workspace::Workspace;
 
 pub fn roles(director: Director) -> AnyView {

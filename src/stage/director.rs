@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use leptos::prelude::*;
-use twofold_core::character::Character;
+use twofold_core::domain::character::Character;
 use twofold_core::stage::{Backstage, Ending, Run, SavedScenario, Scenario};
 
 use crate::browser::{Task, now};

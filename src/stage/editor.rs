@@ -3,15 +3,15 @@
 use leptos::prelude::*;
 use serde_json::{Value, json};
 use twofold_core::Id;
-use twofold_core::loose::{Loose, spelled};
+use twofold_core::base::loose::{Loose, spelled};
 use twofold_core::stage::{Action, SavedScenario, Scenario};
 
 use super::{Director, find_scenario};
 use crate::characters::picker;
 use crate::drafts::Drafts;
-use crate::fields::{button, fold, live, paragraph, row};
-use crate::json_form::Place;
 use crate::route::Route;
+use crate::widgets::fields::{button, fold, live, paragraph, row};
+use crate::widgets::json_form::Place;
 use crate::widgets::{Confirm, Problem};
 use crate::workspace::Workspace;
 
@@ -94,7 +94,7 @@ fn part(part: Place, number: usize) -> AnyView {
             part.at("role").text(&format!("Role {number}"), "", 1),
             picker("Character", Some("No character"), part.at("character").binding(spelled, Value::from)),
             part.at("brief").text("Brief", "Only this role sees it.", 2),
-            crate::fields::text(
+            crate::widgets::fields::text(
                 "Stand-in lines",
                 "With these, the visitor plays the role.",
                 2,

@@ -4,17 +4,17 @@ use leptos::prelude::*;
 use leptos::task::spawn_local;
 use serde_json::json;
 use twofold_core::Id;
-use twofold_core::loose::Loose;
+use twofold_core::base::loose::Loose;
+use twofold_core::base::text::file_stem;
 use twofold_core::stage::{BUILT_IN, SavedScenario, SharedScenario, recast};
-use twofold_core::text::file_stem;
 use web_sys::File;
 
 use super::Director;
-use crate::fields::{button, paragraph, row};
 use crate::files::{MOST_TEXT_BYTES, read_text, save};
 use crate::links::{adopt, facts, invitation, link_view};
 use crate::route::Route;
 use crate::widgets::Dialog;
+use crate::widgets::fields::{button, paragraph, row};
 use crate::workspace::Workspace;
 
 /// Nothing is overwritten, and what is here already is not added again.

@@ -9,7 +9,7 @@ mod transcript;
 
 use leptos::prelude::*;
 use twofold_core::Id;
-use twofold_core::loose::Loose;
+use twofold_core::base::loose::Loose;
 use twofold_core::stage::{BUILT_IN, SavedScenario};
 
 pub use director::Director;
@@ -17,8 +17,8 @@ pub use editor::ScenarioEditor;
 pub use files::{SharedScenarioView, current_link};
 pub use performance::Performance;
 
-use crate::fields::live;
 use crate::route::Route;
+use crate::widgets::fields::live;
 use crate::widgets::{FilePicker, Problem};
 use crate::workspace::Workspace;
 

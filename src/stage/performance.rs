@@ -7,10 +7,10 @@ use twofold_core::stage::{Ending, MOST_TYPED_BYTES, Run, SavedScenario, Scenario
 use super::transcript::transcript;
 use super::{Director, cast, files, find_scenario};
 use crate::browser::date;
-use crate::fields::{self, Binding, button, fold, live, paragraph, row};
 use crate::model::NeedsModel;
 use crate::route::Route;
 use crate::widgets::Problem;
+use crate::widgets::fields::{self, Binding, button, fold, live, paragraph, row};
 use crate::workspace::Workspace;
 
 #[component]

@@ -4,9 +4,9 @@ use leptos::prelude::*;
 use twofold_core::stage::{Line, Source, label};
 
 use super::Director;
-use crate::compare::markdown;
-use crate::fields::{fold, live, paragraph, row};
 use crate::report::chart_view;
+use crate::widgets::fields::{fold, live, paragraph, row};
+use crate::widgets::markdown;
 
 fn heading(role: &str, speaker: &str, remark: String) -> AnyView {
     view! { <p class="heading"><strong>{label(role)}</strong><span class="speaker">{speaker.to_owned()}</span><span class="muted">{remark}</span></p> }.into_any()

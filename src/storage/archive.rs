@@ -4,9 +4,9 @@ use std::collections::HashMap;
 
 use leptos::prelude::*;
 use twofold_core::Id;
-use twofold_core::card::Assets;
-use twofold_core::character::Character;
-use twofold_core::record::{Record, Stored};
+use twofold_core::base::record::{Record, Stored};
+use twofold_core::domain::character::Character;
+use twofold_core::formats::card::Assets;
 
 use super::Storage;
 

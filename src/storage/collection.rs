@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use leptos::prelude::*;
 use twofold_core::Id;
-use twofold_core::record::{Record, Stored};
+use twofold_core::base::record::{Record, Stored};
 
 use super::{Contents, Database, Storage, StorageError};
 
@@ -26,6 +26,8 @@ impl<T> Default for Tracking<T> {
 pub struct Collection<T: 'static> {
     pub items: RwSignal<Vec<T>>,
     tracking: StoredValue<HashMap<Id, Tracking<T>>, LocalStorage>,
+    /// The number of changes so far, and what it was at each record's last.
+    versions: StoredValue<(u64, HashMap<Id, u64>)>,
     storage: Storage,
 }
 
@@ -39,8 +41,12 @@ impl<T> Copy for Collection<T> {}
 
 impl<T: Stored + Send + Sync> Collection<T> {
     pub fn new(storage: Storage, contents: &Contents) -> Self {
-        let collection =
-            Self { items: RwSignal::new(Vec::new()), tracking: StoredValue::new_local(HashMap::new()), storage };
+        let collection = Self {
+            items: RwSignal::new(Vec::new()),
+            tracking: StoredValue::new_local(HashMap::new()),
+            versions: StoredValue::default(),
+            storage,
+        };
         for (_, key, json) in contents.iter().filter(|(kind, ..)| *kind == T::KIND) {
             collection.adopt(key, json);
         }
@@ -57,10 +63,16 @@ impl<T: Stored + Send + Sync> Collection<T> {
         self.items.with(|items| items.iter().find(|item| item.id() == id).cloned())
     }
 
+    /// A number that is new whenever the record has changed in this tab's memory.
+    pub fn version(self, id: &Id) -> u64 {
+        self.versions.with_value(|(_, versions)| versions.get(id).copied().unwrap_or(0))
+    }
+
     /// Changes the record with the id of `item`, which is added first if it is not there.
     /// `change` runs again if another tab has written meanwhile, so it should change only what it must.
     pub fn change(self, item: &T, change: impl Fn(&mut T) + 'static) {
         let id = item.id().clone();
+        self.mark_changed(&id);
         self.items.update(|items| match items.iter_mut().find(|existing| *existing.id() == id) {
             Some(existing) => change(existing),
             None => change(items.push_mut(item.clone())),
@@ -154,7 +166,15 @@ impl<T: Stored + Send + Sync> Collection<T> {
         }
     }
 
+    fn mark_changed(self, id: &Id) {
+        self.versions.update_value(|(changes, versions)| {
+            *changes += 1;
+            versions.insert(id.clone(), *changes);
+        });
+    }
+
     fn show(self, item: T) {
+        self.mark_changed(item.id());
         self.items.update(|items| match items.iter_mut().find(|existing| existing.id() == item.id()) {
             Some(existing) => *existing = item,
             None => items.push(item),
@@ -164,6 +184,7 @@ impl<T: Stored + Send + Sync> Collection<T> {
     fn forget(self, id: &Id) {
         self.items.update(|items| items.retain(|item| item.id() != id));
         self.tracking.write_value().remove(id);
+        self.versions.write_value().1.remove(id);
     }
 
     fn track<R>(self, id: &Id, work: impl FnOnce(&mut Tracking<T>) -> R) -> R {

@@ -4,18 +4,18 @@ use idb::{
     DatabaseEvent, Factory, KeyRange, ObjectStore, ObjectStoreParams, Query, Transaction, TransactionMode,
     TransactionResult,
 };
-use twofold_core::card::Assets;
-use twofold_core::character::Character;
-use twofold_core::conversation::Conversation;
+use twofold_core::base::record::{RecordError, Stored};
+use twofold_core::domain::character::Character;
+use twofold_core::domain::conversation::Conversation;
+use twofold_core::domain::preferences::Preferences;
+use twofold_core::domain::profile::Profile;
+use twofold_core::formats::card::Assets;
 use twofold_core::lab::Experiment;
-use twofold_core::profile::Profile;
-use twofold_core::record::{RecordError, Stored};
-use twofold_core::settings::Preferences;
 use twofold_core::stage::{Run, SavedScenario};
 use wasm_bindgen::{JsCast, JsValue};
 use web_sys::{Blob, DomException};
 
-use crate::model::SavedModel;
+use super::SavedModel;
 
 const NAME: &str = "twofold";
 /// Of the set of stores. Each record carries its own format's version.

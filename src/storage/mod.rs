@@ -4,6 +4,7 @@ mod archive;
 mod collection;
 mod database;
 mod persistence;
+mod saved_model;
 
 use std::rc::Rc;
 
@@ -20,6 +21,7 @@ pub use archive::Archive;
 pub use collection::Collection;
 pub use database::{Contents, Database, StorageError};
 pub use persistence::Persistence;
+pub use saved_model::SavedModel;
 
 /// Sent to other tabs in place of a record's kind and key.
 const ERASED: &str = "erased";

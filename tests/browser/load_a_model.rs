@@ -37,7 +37,7 @@ async fn a_later_visit_loads_the_last_model_without_downloading_it() -> Result<(
 #[tokio::test]
 async fn a_bad_part_is_named_and_never_kept() -> Result<()> {
     const FAULTS: [&str; 3] = ["web page", "truncated", "corrupt"];
-    let (fault, second_part) = (Arc::new(AtomicUsize::new(0)), xtask::driver::parts(SMALL)?.remove(1));
+    let (fault, second_part) = (Arc::new(AtomicUsize::new(0)), twofold_harness::driver::parts(SMALL)?.remove(1));
     let injected = Arc::clone(&fault);
     let visit = Visit::to(site().layer(from_fn(move |request: Request, next: Next| {
         let bytes = request

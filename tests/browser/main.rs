@@ -16,6 +16,7 @@ mod recover_from_a_crash;
 mod run_every_build;
 mod send_a_message;
 mod serve_a_class;
+mod serve_a_preview;
 mod share_a_computer;
 mod stay_private;
 mod survive_faults;
@@ -30,8 +31,8 @@ mod work_offline;
 use anyhow::Result;
 use axum::Router;
 use serde_json::json;
-use xtask::browser::Browser;
-use xtask::page::Page;
+use twofold_harness::browser::Browser;
+use twofold_harness::page::Page;
 use xtask::server::{self, Server};
 use xtask::site;
 

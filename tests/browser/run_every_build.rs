@@ -1,8 +1,8 @@
 use twofold_fixtures::golden::{self, scored};
 use twofold_fixtures::tiny::{GgmlDType, Tiny};
 use twofold_fixtures::{differences, llama_cpp};
+use twofold_harness::driver::{Variant, Worker, parts};
 use twofold_interface::{Message, Request, Role};
-use xtask::driver::{Variant, Worker, parts};
 
 use super::*;
 
@@ -15,12 +15,15 @@ fn variants() -> impl Iterator<Item = Variant> {
 #[tokio::test]
 async fn every_build_passes_the_golden_checks() -> Result<()> {
     let visit = Visit::to(site()).await?;
+    let mut on_one_thread = std::collections::HashMap::new();
     for (variant, model) in variants().flat_map(|variant| [(variant, SMALL), (variant, LARGE)]) {
         println!("{variant:?}");
         let (worker, requests) =
             (Worker::open(&visit.browser, variant, &parts(model)?).await?, golden::score_requests(model));
         let fresh = scored(&worker.run(&requests, None).await?.outcomes());
         golden::check_scores(model, &fresh);
+        let first = on_one_thread.entry((variant.relaxed_simd, model)).or_insert_with(|| fresh.clone());
+        assert_eq!(*first, fresh, "the number of threads must change no bit");
         assert_eq!(
             scored(&worker.run(&requests[2..3], None).await?.outcomes()),
             fresh[2..3],

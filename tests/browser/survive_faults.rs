@@ -9,7 +9,7 @@ use super::*;
 
 #[tokio::test]
 async fn a_download_cut_near_its_end_resumes_from_a_server_that_ignores_ranges() -> Result<()> {
-    let parts = xtask::driver::parts(SMALL)?;
+    let parts = twofold_harness::driver::parts(SMALL)?;
     let (last, is_cut, fetched) =
         (parts[parts.len() - 1].clone(), Arc::new(AtomicBool::new(true)), Arc::new(Mutex::new(Vec::new())));
     let (cut, log, half) =
@@ -90,7 +90,8 @@ async fn two_tabs_that_download_one_model_both_get_it_and_keep_one_copy() -> Res
         client.switch_to_window(tab).await?;
         visit.wait_for_model().await?;
     }
-    let parts = xtask::driver::parts(SMALL)?.len() + xtask::driver::parts("all-minilm-l6-v2")?.len();
+    let parts =
+        twofold_harness::driver::parts(SMALL)?.len() + twofold_harness::driver::parts("all-minilm-l6-v2")?.len();
     assert_eq!(visit.database::<usize>("blobs", "count()").await?, parts);
     assert!(visit.texts(".notice").await?.is_empty());
     Ok(())

@@ -85,7 +85,7 @@ async fn enter_sends_only_outside_a_composition_and_a_reply_is_announced_once() 
 #[tokio::test]
 async fn the_main_flow_passes_in_firefox() -> Result<()> {
     let Some(browser) = Browser::start_firefox().await? else {
-        eprintln!("skipped: Firefox or geckodriver is not installed");
+        twofold_fixtures::skip("Firefox or geckodriver is not installed");
         return Ok(());
     };
     // A plain host, so that Firefox depends on the service worker for its threads.

@@ -5,14 +5,17 @@ use std::path::PathBuf;
 
 use anyhow::{Result, bail, ensure};
 use serde_json::json;
-use twofold_core::conversation::{Conversation, Outcome, Turn};
-use twofold_core::index::Index;
-use twofold_core::knowledge::Knowledge;
-use twofold_core::memory::{self, Memory};
-use twofold_core::pane::Pane;
-use twofold_core::settings::{STRENGTHS, Settings, TEMPERATURES};
-use twofold_core::turn::{Plan, Scene};
-use twofold_core::{Id, profile};
+use twofold_core::Id;
+use twofold_core::chat::plan::Plan;
+use twofold_core::chat::turn::Scene;
+use twofold_core::domain::conversation::{Conversation, Outcome, Turn};
+use twofold_core::domain::pane::Pane;
+use twofold_core::domain::profile;
+use twofold_core::domain::settings::{STRENGTHS, Settings, TEMPERATURES};
+use twofold_core::personalize::index::Index;
+use twofold_core::personalize::knowledge::Knowledge;
+use twofold_core::personalize::memory::Memory;
+use twofold_core::personalize::memory_index;
 use twofold_interface::Engine;
 
 use crate::{inputs, learn, models, printable};
@@ -138,7 +141,7 @@ async fn remember(scene: &Scene, engine: &impl Engine, index: &Index, messages: 
         let Plan { turn, openings, .. } = scene.plan(engine, index, message, 0).await?;
         earlier.add(Turn { parent: earlier.head.clone(), replies: Default::default(), ..turn }, openings);
     }
-    Ok(memory::collect(&[earlier], &scene.profile))
+    Ok(memory_index::collect(&[earlier], &scene.profile))
 }
 
 fn heading(pane: Pane, scene: &Scene) -> String {

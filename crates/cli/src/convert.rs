@@ -4,8 +4,8 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
-use twofold_core::card::{self, Format};
-use twofold_core::character::Kind;
+use twofold_core::domain::character::Kind;
+use twofold_core::formats::card::{self, Format};
 
 use crate::inputs;
 

@@ -5,10 +5,10 @@ use std::io::Read;
 use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
-use twofold_core::card::Bundle;
-use twofold_core::character::{BUILT_IN, Character};
-use twofold_core::profile::Profile;
-use twofold_core::{card, profile_file, text_file};
+use twofold_core::domain::character::{BUILT_IN, Character};
+use twofold_core::domain::profile::Profile;
+use twofold_core::formats::card::Bundle;
+use twofold_core::formats::{card, profile_file, text_file};
 
 const MOST_FILE_BYTES: u64 = 64 << 20;
 

@@ -5,9 +5,10 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use serde_json::{Value, json};
-use twofold_core::index::Index;
-use twofold_core::learning::{Suggestion, suggest};
-use twofold_core::profile::{Origin, Profile};
+use twofold_core::domain::profile::Suggestion;
+use twofold_core::domain::profile::{Origin, Profile};
+use twofold_core::personalize::index::Index;
+use twofold_core::personalize::learning::suggest;
 
 use crate::{inputs, models, printable};
 

@@ -2,7 +2,6 @@
 
 mod ask;
 mod convert;
-mod download;
 mod inputs;
 mod learn;
 mod models;

@@ -5,8 +5,8 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 use serde_json::{Map, json};
+use twofold_core::domain::settings::{BASE_PROMPT, Settings};
 use twofold_core::lab::{Bench, Instrument, inventory, personality};
-use twofold_core::settings::{BASE_PROMPT, Settings};
 
 use crate::{inputs, models, printable};
 

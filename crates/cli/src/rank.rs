@@ -5,9 +5,9 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 use serde_json::{Value, json};
-use twofold_core::index::Index;
-use twofold_core::item_file;
-use twofold_core::ranking::{Ranked, rank};
+use twofold_core::formats::item_file;
+use twofold_core::personalize::index::Index;
+use twofold_core::personalize::ranking::{Ranked, rank};
 
 use crate::{inputs, models, printable};
 

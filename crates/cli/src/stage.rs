@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
 use serde_json::json;
-use twofold_core::character::{self, Character};
-use twofold_core::settings::Settings;
+use twofold_core::domain::character::{self, Character};
+use twofold_core::domain::settings::Settings;
 use twofold_core::stage::{BUILT_IN, Backstage, Line, Run, Scenario, SharedScenario, Source, label};
 
 use crate::{inputs, models, printable};
@@ -18,7 +18,7 @@ pub struct Stage {
     /// [default: the scenario's own]
     #[arg(long)]
     task: Option<String>,
-    #[arg(long, default_value_t = Settings::default().seed, value_parser = clap::value_parser!(u64).range(twofold_core::settings::SEEDS))]
+    #[arg(long, default_value_t = Settings::default().seed, value_parser = clap::value_parser!(u64).range(twofold_core::domain::settings::SEEDS))]
     seed: u64,
     /// Lets a scenario that asks for a profile use this one
     #[arg(long)]

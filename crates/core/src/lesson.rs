@@ -6,9 +6,9 @@ use std::sync::LazyLock;
 use serde::Deserialize;
 use serde_json::Value;
 
-use crate::Id;
+use crate::base::Id;
+use crate::domain::pane::Pane;
 use crate::lab::Instrument;
-use crate::pane::Pane;
 
 macro_rules! built_in {
     ($($id:literal),*) => { [$(($id, include_str!(concat!("../../../public/data/lessons/", $id, ".json")))),*] };
@@ -68,7 +68,7 @@ pub struct Trial {
 impl Trial {
     pub fn resolve(&self) -> Option<(Instrument, Value)> {
         let instrument = Instrument::find(&self.instrument)?;
-        Some((instrument, crate::loose::over(instrument.example(), &self.setup)))
+        Some((instrument, crate::base::loose::over(instrument.example(), &self.setup)))
     }
 }
 
@@ -79,8 +79,8 @@ pub fn find(id: &Id) -> Option<&'static Lesson> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::character::Character;
-    use crate::loose::Loose;
+    use crate::base::loose::Loose;
+    use crate::domain::character::Character;
 
     #[test]
     fn every_step_names_one_view_that_exists() {

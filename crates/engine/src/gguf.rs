@@ -14,12 +14,12 @@ use crate::kernels::{Matrix, Precision};
 const MOST_HEADER_BYTES: u64 = 16 << 20;
 const WEIGHTS_AT_A_TIME: usize = 1 << 20;
 
-pub trait Source: Read + Seek {}
-impl<T: Read + Seek> Source for T {}
+pub trait Reader: Read + Seek {}
+impl<T: Read + Seek> Reader for T {}
 
 pub struct Gguf<'a> {
     pub content: Content,
-    pub source: &'a mut dyn Source,
+    pub source: &'a mut dyn Reader,
 }
 
 pub fn corrupt(cause: impl ToString) -> LoadError {
@@ -41,7 +41,7 @@ pub fn stored_bytes(info: &TensorInfo) -> Option<u64> {
 }
 
 impl<'a> Gguf<'a> {
-    pub fn open(source: &'a mut dyn Source) -> Result<Self, LoadError> {
+    pub fn open(source: &'a mut dyn Reader) -> Result<Self, LoadError> {
         let size = source.seek(SeekFrom::End(0)).map_err(unreadable)?;
         let mut header = vec![0; size.min(MOST_HEADER_BYTES) as usize];
         source.rewind().and_then(|()| source.read_exact(&mut header)).map_err(unreadable)?;

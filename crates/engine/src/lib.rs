@@ -3,8 +3,6 @@
 //! [`Runtime`] takes requests and is advanced in short steps by its host. It knows nothing of
 //! personas or browsers, and reads models from any `Read + Seek`.
 
-#[cfg(not(target_arch = "wasm32"))]
-pub mod convert;
 mod embedder;
 mod gguf;
 mod kernels;
@@ -12,6 +10,8 @@ mod kernels;
 mod local;
 mod network;
 mod next_token;
+#[cfg(not(target_arch = "wasm32"))]
+mod released;
 mod runtime;
 mod sampler;
 mod schedule;
@@ -21,4 +21,6 @@ mod writer;
 pub use kernels::pool::{lend_thread, report_dead_thread};
 #[cfg(not(target_arch = "wasm32"))]
 pub use local::{LocalEngine, start_threads};
+#[cfg(not(target_arch = "wasm32"))]
+pub use released::*;
 pub use runtime::{LoadOptions, MOST_STEP_TOKENS, Runtime};

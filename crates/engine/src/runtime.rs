@@ -8,8 +8,8 @@ use twofold_interface::{
 };
 
 use crate::embedder::Embedder;
-use crate::gguf::{Gguf, Source};
-use crate::network::{Llama, Shape, Stock};
+use crate::gguf::{Gguf, Reader};
+use crate::network::{Llama, Shape};
 use crate::next_token::{NextToken, Purpose};
 use crate::schedule::{Batcher, Job, Outbox, Schedule};
 use crate::text::{ChatFormat, check_size};
@@ -46,7 +46,7 @@ pub struct Runtime {
 impl Runtime {
     /// Reads a chat model from a GGUF file. `progress` gets the fraction that is done.
     pub fn load(
-        source: &mut dyn Source,
+        source: &mut dyn Reader,
         options: LoadOptions,
         progress: &mut dyn FnMut(f32),
     ) -> Result<Self, LoadError> {
@@ -59,9 +59,17 @@ impl Runtime {
         let format = ChatFormat::read(&file)?;
         // The vocabulary is most of the header, and the weights can have its memory.
         file.content.metadata.retain(|key, _| !key.starts_with("tokenizer."));
-        let schedule: Box<dyn Schedule> = match shape.stock_reason {
+        let schedule: Box<dyn Schedule> = match &shape.stock_reason {
             None => Box::new(Batcher::new(Llama::load(&mut file, &shape, progress)?)),
-            Some(_) => Box::new(Batcher::new(Stock::load(file, &shape)?)),
+            #[cfg(feature = "stock")]
+            Some(_) => Box::new(Batcher::new(crate::network::Stock::load(file, &shape)?)),
+            #[cfg(not(feature = "stock"))]
+            Some(reason) => {
+                return Err(LoadError::Unsupported(format!(
+                    "{reason}, and this first build of the engine has only the tuned code. Try again when \
+                     cargo xtask serve says that the full engine is ready, or serve with --lan"
+                )));
+            }
         };
         let info = ModelInfo { context: shape.context, stock_reason: shape.stock_reason };
         Ok(Self {
@@ -75,8 +83,8 @@ impl Runtime {
         })
     }
 
-    /// Adds the embedding model, as [`crate::convert`] writes it.
-    pub fn load_embedder(&mut self, source: &mut dyn Source) -> Result<(), LoadError> {
+    /// Adds the embedding model, as `twofold_weights::convert` writes it.
+    pub fn load_embedder(&mut self, source: &mut dyn Reader) -> Result<(), LoadError> {
         self.embedder = Some(Embedder::load(&mut Gguf::open(source)?)?);
         Ok(())
     }

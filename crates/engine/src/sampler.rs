@@ -1,27 +1,31 @@
 //! Chooses a reply's tokens from its own random stream.
 
-use candle_core::{Device, Result, Tensor, bail};
-use candle_transformers::generation::LogitsProcessor;
+use candle_core::{Device, Error, Result, Tensor, bail};
+use rand::SeedableRng;
+use rand::distr::Distribution;
+use rand::distr::weighted::WeightedIndex;
+use rand::rngs::StdRng;
 use twofold_interface::Sampling;
 
 /// The repetition penalty looks this many tokens back, and only within the reply: a character's
 /// own words in the prompt are there to be reused.
 const PENALTY_WINDOW: usize = 64;
-/// Tokens e⁹ (8,000) times less likely than the best are left out, which spares Candle from sorting
+/// Tokens e⁹ (8,000) times less likely than the best are left out, which spares sorting
 /// the whole vocabulary for every token.
 const LOG_ODDS_CUTOFF: f32 = 9.0;
+/// Below this temperature, the likeliest token is taken.
+const GREEDY: f64 = 1e-7;
 
 pub const NOT_A_NUMBER: &str = "the model's output is not a number, so its file is probably corrupt";
 
 pub struct Sampler {
-    processor: LogitsProcessor,
+    random: StdRng,
     sampling: Sampling,
 }
 
 impl Sampler {
     pub fn new(sampling: Sampling) -> Self {
-        let Sampling { seed, temperature, top_p, .. } = sampling;
-        Self { processor: LogitsProcessor::new(seed, Some(temperature.into()), Some(top_p.into())), sampling }
+        Self { random: StdRng::seed_from_u64(sampling.seed), sampling }
     }
 
     pub fn sample(&mut self, logits: &mut [f32], reply: &[u32]) -> Result<u32> {
@@ -41,7 +45,25 @@ impl Sampler {
         let floor = best - LOG_ODDS_CUTOFF * self.sampling.temperature.max(0.0);
         let (tokens, likely): (Vec<u32>, Vec<f32>) =
             (0..).zip(logits.iter().copied()).filter(|&(_, logit)| logit >= floor).unzip();
-        Ok(tokens[self.processor.sample(&Tensor::new(likely, &Device::Cpu)?)? as usize])
+        Ok(tokens[self.draw(&Tensor::new(likely, &Device::Cpu)?)?])
+    }
+
+    /// A place in `logits`. A seed gives the very draws of Candle's `LogitsProcessor`, so shared links repeat.
+    fn draw(&mut self, logits: &Tensor) -> Result<usize> {
+        let (temperature, top_p) = (f64::from(self.sampling.temperature), self.sampling.top_p);
+        if temperature < GREEDY {
+            return Ok(logits.argmax(0)?.to_scalar::<u32>()? as usize);
+        }
+        let mut shares = candle_nn::ops::softmax_last_dim(&(logits / temperature)?)?.to_vec1::<f32>()?;
+        if 0.0 < top_p && top_p < 1.0 {
+            let (mut likeliest_first, mut covered) = (shares.iter_mut().collect::<Vec<_>>(), 0.0);
+            likeliest_first.sort_by(|a, b| b.total_cmp(a));
+            for share in likeliest_first {
+                *share = if covered < top_p { *share } else { 0.0 };
+                covered += *share;
+            }
+        }
+        Ok(WeightedIndex::new(shares).map_err(Error::wrap)?.sample(&mut self.random))
     }
 }
 
@@ -61,6 +83,23 @@ mod tests {
     fn a_seed_repeats_its_draws_and_another_does_not() {
         assert_eq!(draws(SAMPLING, [0.0; 4], &[]), draws(SAMPLING, [0.0; 4], &[]));
         assert_ne!(draws(SAMPLING, [0.0; 4], &[]), draws(Sampling { seed: 8, ..SAMPLING }, [0.0; 4], &[]));
+    }
+
+    #[test]
+    #[cfg(feature = "stock")]
+    fn every_draw_is_the_one_that_candle_makes() {
+        use candle_transformers::generation::LogitsProcessor;
+
+        for (temperature, top_p) in [(0.0, 0.9), (0.5, 0.9), (0.9, 0.3), (2.0, 1.0), (1.0, 0.0)] {
+            let mut own = Sampler::new(Sampling { temperature, top_p, ..SAMPLING });
+            let mut twin = LogitsProcessor::new(SAMPLING.seed, Some(temperature.into()), Some(top_p.into()));
+            for round in 1..300 {
+                // Rounded, so that there are ties.
+                let logits = (0..1 + round % 40).map(|token| (((token * round) as f32).sin() * 6.0).round() / 2.0);
+                let logits = Tensor::from_iter(logits, &Device::Cpu).unwrap();
+                assert_eq!(own.draw(&logits).unwrap(), twin.sample(&logits).unwrap() as usize);
+            }
+        }
     }
 
     #[test]

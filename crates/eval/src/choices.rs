@@ -2,11 +2,11 @@
 
 use anyhow::Result;
 use serde_json::Value;
-use twofold_core::character::{BUILT_IN, Character, Kind};
+use twofold_core::asking::likelihood::best;
+use twofold_core::base::loose::Loose;
+use twofold_core::domain::character::{BUILT_IN, Character, Kind};
+use twofold_core::domain::opening::Opening;
 use twofold_core::lab::statistics::share;
-use twofold_core::likelihood::best;
-use twofold_core::loose::Loose;
-use twofold_core::opening::Opening;
 use twofold_core::stage::choices::{judge, rank, recruit, vote};
 use twofold_interface::Engine;
 

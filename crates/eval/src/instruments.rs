@@ -2,13 +2,13 @@
 
 use anyhow::Result;
 use serde_json::{Value, json};
-use twofold_core::character::traits::Trait;
-use twofold_core::character::{BUILT_IN, Character, Kind};
+use twofold_core::base::loose::Loose;
+use twofold_core::domain::character::traits::Trait;
+use twofold_core::domain::character::{BUILT_IN, Character, Kind};
+use twofold_core::domain::settings::{BASE_PROMPT, Settings};
 use twofold_core::lab::statistics::{correlation, interval};
 use twofold_core::lab::{Bench, Instrument, personality};
-use twofold_core::loose::Loose;
 use twofold_core::report::{Point, Report};
-use twofold_core::settings::{BASE_PROMPT, Settings};
 use twofold_interface::Engine;
 
 async fn run(engine: &impl Engine, instrument: Instrument, setup: &Value, cast: &[Character]) -> Result<Report> {

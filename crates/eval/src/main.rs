@@ -12,7 +12,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use clap::Parser;
 use serde::de::DeserializeOwned;
-use twofold_core::catalogue::CATALOGUE;
+use twofold_catalogue::CATALOGUE;
 use twofold_engine::{LoadOptions, LocalEngine, Runtime};
 
 use journal::Journal;

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use anyhow::Result;
 use serde::Deserialize;
-use twofold_core::likelihood::{best, score_each, total};
+use twofold_core::asking::likelihood::{best, score_each, total};
 use twofold_interface::{Engine, Message, Role};
 
 const TURNS: usize = 200;

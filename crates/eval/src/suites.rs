@@ -4,13 +4,13 @@ use anyhow::Result;
 use futures::{StreamExt, TryStreamExt};
 use regex::RegexBuilder;
 use serde::Deserialize;
-use twofold_core::index::Index;
-use twofold_core::knowledge::Knowledge;
-use twofold_core::learning::suggest;
-use twofold_core::pane::Pane;
-use twofold_core::profile::{Fact, Origin, Profile};
-use twofold_core::settings::Settings;
-use twofold_core::turn::Scene;
+use twofold_core::chat::turn::Scene;
+use twofold_core::domain::pane::Pane;
+use twofold_core::domain::profile::{Fact, Origin, Profile};
+use twofold_core::domain::settings::Settings;
+use twofold_core::personalize::index::Index;
+use twofold_core::personalize::knowledge::Knowledge;
+use twofold_core::personalize::learning::suggest;
 
 use crate::journal::Journal;
 
@@ -86,7 +86,8 @@ impl Bench {
         }
         let judge = async |(case, messages): (&ProfileCase, Vec<twofold_interface::Message>)| {
             let asked = messages[messages.len() - 1].content.clone();
-            let reply = twofold_core::speech::write(&self.engine, messages, settings.sampling(), Vec::new()).await?;
+            let reply =
+                twofold_core::asking::speech::write(&self.engine, messages, settings.sampling(), Vec::new()).await?;
             let breaks = case.breaks.as_ref().map_or(Ok(false), |pattern| matches(pattern, &reply))?;
             Ok(if matches(&case.fits, &reply)? && !breaks { Ok(()) } else { Err(format!("{asked} => {reply:?}")) })
         };

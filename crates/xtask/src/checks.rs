@@ -4,47 +4,72 @@ use std::process::Command;
 
 use anyhow::Result;
 
-use crate::shell::{announce, command, extend_path, root, run as run_command, target};
+use crate::compiler::{compile, count_crates};
+use crate::progress::{announce, beside, step};
+use crate::shell::{command, extend_path, root, run as run_command};
 use crate::toolchain::Toolchain;
 use crate::wasm::Module;
-use crate::{site, tools};
+use crate::{models, site, tools};
 
 const DENY_WARNINGS: [&str; 3] = ["--", "--deny", "warnings"];
+const WORKSPACE: [&str; 2] = ["--locked", "--workspace"];
 
 pub fn run() -> Result<()> {
     let toolchain = Toolchain::get()?;
-    tools::chromium()?;
-    let firefox_driver = tools::firefox()?;
-    let llama_cpp = tools::llama_cpp()?;
-
     announce("rustfmt");
     run_command(cargo_with("rustfmt", "fmt", &toolchain)?.args(["--all", "--check"]))?;
     lint_javascript()?;
-    announce("Clippy, native");
-    run_command(
-        cargo_with("clippy", "clippy", &toolchain)?
-            .args(["--locked", "--workspace", "--all-targets"])
-            .args(DENY_WARNINGS),
-    )?;
-    announce("Clippy, wasm32");
-    // Threads change flags, not source, so the builds without them cover all the code.
-    for module in &Module::ALL[..4] {
-        run_command(module.cargo(&toolchain, "clippy")?.args(DENY_WARNINGS))?;
-    }
+    let crates = count_crates(command("cargo").arg("tree").args(WORKSPACE))?;
 
-    announce("Building the tests");
-    let mut test = command("cargo");
-    extend_path(test.args(["test", "--locked", "--workspace"]), None, llama_cpp)?;
-    test.envs(firefox_driver.map(|driver| ("GECKODRIVER", driver)));
-    run_command(command("cargo").args(test.get_args()).arg("--no-run"))?;
-    if !site::has_models() {
-        // The tests' own build of the command spares another build of Candle.
-        run_command(command(target().join("debug/twofold")).arg("fetch").env("TWOFOLD_MODELS", site::models_folder()))?;
-    }
-    site::build()?;
+    let download = || {
+        tools::chromium()?;
+        models::fetch_all()?;
+        Ok((tools::firefox()?, tools::llama_cpp()?))
+    };
+    let ((firefox_driver, llama_cpp), ()) = beside(download, || lint(&toolchain, crates))?;
+
+    let test = || {
+        let mut test = command("cargo");
+        extend_path(test.arg("test").args(WORKSPACE), None, llama_cpp.clone())?;
+        test.envs(firefox_driver.iter().map(|driver| ("GECKODRIVER", driver)));
+        anyhow::Ok(test)
+    };
+    beside(site::build, || step("Building the tests", |report| compile(test()?.arg("--no-run"), &[], crates, report)))?;
     announce("Tests");
     // Each test that runs a model already uses every core.
-    run_command(test.args(["--no-fail-fast", "--", "--test-threads=1"]))
+    run_command(test()?.args(["--no-fail-fast", "--", "--test-threads=1"]))?;
+    announce("All passed");
+    Ok(())
+}
+
+/// Rewrites what `run` would find badly laid out.
+pub fn format() -> Result<()> {
+    let toolchain = Toolchain::get()?;
+    // Each can move what the other has laid out.
+    for _ in 0..2 {
+        run_command(command(tools::leptosfmt()?).args(["--quiet", "src"]))?;
+        run_command(cargo_with("rustfmt", "fmt", &toolchain)?.arg("--all"))?;
+    }
+    Ok(())
+}
+
+fn lint(toolchain: &Toolchain, crates: usize) -> Result<()> {
+    let mut clippy = cargo_with("clippy", "clippy", toolchain)?;
+    let native = || {
+        step("Clippy, native", |report| {
+            compile(clippy.args(WORKSPACE).arg("--all-targets"), &DENY_WARNINGS, crates, report)
+        })?;
+        let leptosfmt = tools::leptosfmt()?;
+        announce("leptosfmt");
+        run_command(command(leptosfmt).args(["--check", "--quiet", "src"]))
+    };
+    let browser = || {
+        Module::Page.lint(toolchain, &[], &DENY_WARNINGS)?;
+        // Between them, these two have each feature on and off.
+        Module::Worker { relaxed: true, threads: false }.lint(toolchain, &[], &DENY_WARNINGS)?;
+        Module::Worker { relaxed: false, threads: false }.lint(toolchain, &["--no-default-features"], &DENY_WARNINGS)
+    };
+    beside(native, browser).map(drop)
 }
 
 /// The user's own Cargo if it has `subcommand` or rustup can add it, else the browser toolchain's.

@@ -3,8 +3,8 @@
 use std::net::{IpAddr, Ipv4Addr};
 
 use anyhow::Result;
-use twofold_core::catalogue::CATALOGUE;
-use twofold_core::link::qr_modules;
+use qrcodegen::{QrCode, QrCodeEcc};
+use twofold_catalogue::CATALOGUE;
 
 use crate::site;
 
@@ -21,16 +21,16 @@ pub fn addresses() -> Result<Vec<Ipv4Addr>> {
 }
 
 /// Two rows of modules on each line, black on white whatever the terminal's colours.
-fn qr_code(text: &str) -> String {
-    let rows = qr_modules(text).unwrap_or_default();
-    let line = |pair: &[Vec<bool>]| {
-        let block = |column: usize| {
-            [' ', '▀', '▄', '█']
-                [usize::from(pair[0][column]) + 2 * usize::from(pair.get(1).is_some_and(|row| row[column]))]
-        };
-        format!("\x1b[30;107m{}\x1b[0m\n", (0..pair[0].len()).map(block).collect::<String>())
+fn qr_code(text: &str) -> Result<String> {
+    const QUIET_ZONE: i32 = 4;
+    let code = QrCode::encode_text(text, QrCodeEcc::Low)?;
+    let side = -QUIET_ZONE..code.size() + QUIET_ZONE;
+    let line = |y: i32| {
+        let block =
+            |x| [' ', '▀', '▄', '█'][usize::from(code.get_module(x, y)) + 2 * usize::from(code.get_module(x, y + 1))];
+        format!("\x1b[30;107m{}\x1b[0m\n", side.clone().map(block).collect::<String>())
     };
-    rows.chunks(2).map(line).collect()
+    Ok(side.clone().step_by(2).map(line).collect())
 }
 
 pub fn announcement(addresses: &[Ipv4Addr], port: u16) -> Result<String> {
@@ -38,7 +38,7 @@ pub fn announcement(addresses: &[Ipv4Addr], port: u16) -> Result<String> {
         return Ok("This computer is on no network, so pupils cannot reach it yet. Join the class's network, and run this again.".into());
     };
     let (address, shared) = (format!("http://{first}:{port}/"), site::page_bytes()? + CATALOGUE.embedder.bytes);
-    let mut text = format!("Pupils open {address}\n\n{}\n", qr_code(&address));
+    let mut text = format!("Pupils open {address}\n\n{}\n", qr_code(&address)?);
     for model in &CATALOGUE.chat {
         let megabytes = (model.bytes + shared).div_ceil(1_000_000);
         text +=

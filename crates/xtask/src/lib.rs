@@ -1,14 +1,14 @@
-//! Set-up, serving, tests and benchmarks. The browser tests use the server and the browser here too.
+//! Set-up, serving and checks. The browser tests and the benchmark use the site and the server here too.
 
-pub mod bench;
-pub mod browser;
 pub mod checks;
 pub mod class;
-pub mod driver;
-pub mod page;
+mod compiler;
+pub mod models;
+pub mod preview;
+pub mod progress;
 pub mod server;
 pub mod shell;
 pub mod site;
 mod toolchain;
-mod tools;
+pub mod tools;
 mod wasm;

@@ -4,23 +4,28 @@ use std::net::Ipv4Addr;
 
 use anyhow::Result;
 use clap::Parser;
+use tokio::runtime::Runtime;
+use xtask::preview::{self, Preview};
+use xtask::progress::announce;
 use xtask::server::{self, Server};
-use xtask::{bench, checks, class, shell, site};
+use xtask::{checks, class, models, shell, site};
 
 #[derive(Parser)]
 #[command(bin_name = "cargo xtask")]
 enum Task {
-    /// Build the site and serve it on loopback
+    /// Build what one visit needs, and serve it on loopback
     Serve {
         /// [default: 8080, or any free port if that is taken]
         #[arg(long)]
         port: Option<u16>,
-        /// Serve a class too, on this computer's networks
+        /// Build everything, and serve a class too, on this computer's networks
         #[arg(long)]
         lan: bool,
     },
     /// Run the lints and all tests
     Test,
+    /// Lay out the code with rustfmt and leptosfmt
+    Format,
     /// Write the static site, with its models, to dist/
     Dist,
     /// Measure the quality of personalization, the Lab and the Stage, natively. It goes on from where it was stopped
@@ -30,38 +35,49 @@ enum Task {
         options: Vec<String>,
     },
     /// Measure speed and memory in Chromium
-    Bench(bench::Options),
+    #[command(disable_help_flag = true)]
+    Bench {
+        #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
+        options: Vec<String>,
+    },
 }
 
 fn main() -> Result<()> {
-    let runtime = tokio::runtime::Runtime::new()?;
+    let run = |package: &str, options: Vec<String>| {
+        shell::run(shell::command("cargo").args(["run", "--locked", "--package", package, "--"]).args(options))
+    };
     match Task::parse() {
-        Task::Serve { port, lan } => {
-            site::build()?;
-            runtime.block_on(serve(port, lan))
-        }
-        Task::Eval { options } => {
-            site::fetch_models()?;
-            shell::run(
-                shell::command("cargo").args(["run", "--locked", "--package", "twofold-eval", "--"]).args(options),
-            )
-        }
+        Task::Serve { port, lan } => serve(port, lan),
         Task::Test => checks::run(),
+        Task::Format => checks::format(),
         Task::Dist => site::build().map(|()| println!("The site is in {}", site::folder().display())),
-        Task::Bench(options) => runtime.block_on(bench::run(options)),
+        Task::Eval { options } => models::fetch_all().and_then(|()| run("twofold-eval", options)),
+        Task::Bench { options } => run("twofold-harness", options),
     }
 }
 
-async fn serve(port: Option<u16>, is_for_class: bool) -> Result<()> {
-    let address = if is_for_class { Ipv4Addr::UNSPECIFIED } else { Ipv4Addr::LOCALHOST };
-    let start = |port| Server::start_on(address, server::isolated(server::files(&site::folder())), port);
-    let server = match start(port.unwrap_or(8080)).await {
-        Err(_) if port.is_none() => start(0).await?,
+fn serve(port: Option<u16>, is_for_class: bool) -> Result<()> {
+    let preview = (!is_for_class && !preview::is_needless()).then(Preview::build).transpose()?;
+    let files = match &preview {
+        Some(preview) => preview.files(),
+        None => site::build().map(|()| server::files(&site::folder()))?,
+    };
+    let (runtime, address) = (Runtime::new()?, if is_for_class { Ipv4Addr::UNSPECIFIED } else { Ipv4Addr::LOCALHOST });
+    let start = |port| runtime.block_on(Server::start_on(address, server::isolated(files.clone()), port));
+    let server = match start(port.unwrap_or(8080)) {
+        Err(_) if port.is_none() => start(0)?,
         result => result?,
     };
     println!("Twofold is at {}", server.url);
     if is_for_class {
         println!("{}", class::announcement(&class::addresses()?, server.port)?);
     }
-    std::future::pending().await
+    if let Some(preview) = preview {
+        if let Err(error) = preview.complete() {
+            announce(&format!("The first engine stays, since the full one could not be built: {error:#}"));
+        }
+        // The steps since have pushed it off the screen.
+        announce(&format!("Still serving at {}", server.url));
+    }
+    runtime.block_on(std::future::pending())
 }

@@ -2,7 +2,7 @@
 
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
-use std::process::Command;
+use std::process::{Child, Command};
 
 use anyhow::{Context, Result, ensure};
 
@@ -12,10 +12,6 @@ pub fn root() -> PathBuf {
 
 pub fn target() -> PathBuf {
     std::env::var_os("CARGO_TARGET_DIR").map_or_else(|| root().join("target"), |folder| root().join(folder))
-}
-
-pub fn announce(step: &str) {
-    eprintln!("==> {step}");
 }
 
 pub fn command(program: impl AsRef<OsStr>) -> Command {
@@ -39,10 +35,16 @@ pub fn extend_path(command: &mut Command, first: Option<PathBuf>, last: Option<P
 }
 
 pub fn run(command: &mut Command) -> Result<()> {
+    run_with(command, |_| Ok(()))
+}
+
+/// `watch` has the program while it runs.
+pub(crate) fn run_with(command: &mut Command, watch: impl FnOnce(&mut Child) -> Result<()>) -> Result<()> {
     let words: Vec<_> =
         std::iter::once(command.get_program()).chain(command.get_args()).map(OsStr::to_string_lossy).collect();
     let line = words.join(" ");
-    let status = command.status().with_context(|| format!("cannot run {line}"))?;
+    let mut program = command.spawn().with_context(|| format!("cannot run {line}"))?;
+    let (watched, status) = (watch(&mut program), program.wait()?);
     ensure!(status.success(), "{line} failed ({status})");
-    Ok(())
+    watched
 }

@@ -5,7 +5,8 @@ use std::process::Command;
 
 use anyhow::{Context, Result};
 
-use crate::shell::{announce, command, extend_path, run};
+use crate::progress::announce;
+use crate::shell::{command, extend_path, run};
 use crate::tools::Environment;
 
 pub const TARGET: &str = "wasm32-unknown-unknown";
@@ -18,20 +19,21 @@ const CONDA_RUST: Environment = Environment {
 pub struct Toolchain {
     /// The folder of conda-forge's programs, unless the user's own will do.
     programs: Option<PathBuf>,
+    is_in_background: bool,
 }
 
 impl Toolchain {
     pub fn get() -> Result<Self> {
         if own_is_complete() {
-            return Ok(Self { programs: None });
+            return Ok(Self::with(None));
         }
         if let Some(programs) = CONDA_RUST.installed() {
-            return Ok(Self { programs: Some(programs) });
+            return Ok(Self::with(Some(programs)));
         }
         announce("Adding the wasm32 target with rustup");
         let rustup = |arguments: [&str; 3]| run(command("rustup").args(arguments)).is_ok();
         if rustup(["target", "add", TARGET]) && rustup(["component", "add", "rust-src"]) && own_is_complete() {
-            return Ok(Self { programs: None });
+            return Ok(Self::with(None));
         }
         let programs = CONDA_RUST.install().with_context(|| {
             format!(
@@ -40,13 +42,27 @@ impl Toolchain {
                  Or install micromamba, and run this task again"
             )
         })?;
-        Ok(Self { programs: Some(programs) })
+        Ok(Self::with(Some(programs)))
+    }
+
+    fn with(programs: Option<PathBuf>) -> Self {
+        Self { programs, is_in_background: false }
+    }
+
+    /// Its builds get only the time that other programs leave, on a system that has `nice`.
+    pub fn in_background(self) -> Self {
+        Self { is_in_background: which::which("nice").is_ok(), ..self }
     }
 
     pub fn cargo(&self) -> Result<Command> {
-        let Some(programs) = &self.programs else { return Ok(command("cargo")) };
-        let mut cargo = command(programs.join("cargo"));
-        extend_path(cargo.env_remove("CARGO").env_remove("RUSTC"), Some(programs.clone()), None)?;
+        let program = self.programs.as_ref().map_or("cargo".into(), |programs| programs.join("cargo"));
+        let mut cargo = if self.is_in_background { command("nice") } else { command(&program) };
+        if self.is_in_background {
+            cargo.args(["-n", "19"]).arg(program);
+        }
+        if let Some(programs) = &self.programs {
+            extend_path(cargo.env_remove("CARGO").env_remove("RUSTC"), Some(programs.clone()), None)?;
+        }
         Ok(cargo)
     }
 }

@@ -4,11 +4,11 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 
-use crate::browser;
-use crate::shell::{announce, command, run};
+use crate::progress::{announce, step};
+use crate::shell::{command, run};
 
 /// Programs from conda-forge, in a folder of their own in the user's cache.
-pub struct Environment {
+pub(crate) struct Environment {
     pub name: &'static str,
     pub packages: &'static [&'static str],
 }
@@ -17,9 +17,16 @@ const NODE: Environment = Environment { name: "node-22", packages: &["nodejs=22"
 const LLAMA_CPP: Environment = Environment { name: "llama-cpp", packages: &["llama.cpp=*=cpu*"] };
 const GECKODRIVER: Environment = Environment { name: "geckodriver", packages: &["geckodriver"] };
 
+/// Its layout differs from version to version, so one is pinned.
+const LEPTOSFMT: &str = "0.1.33";
+
+fn cached(name: &str) -> Result<PathBuf> {
+    Ok(dirs::cache_dir().context("this system has no cache folder")?.join("twofold").join(name))
+}
+
 impl Environment {
     fn folder(&self) -> Result<PathBuf> {
-        Ok(dirs::cache_dir().context("this system has no cache folder")?.join("twofold").join(self.name))
+        cached(self.name)
     }
 
     /// The folder of its programs, if an installation ran to its end.
@@ -46,27 +53,63 @@ impl Environment {
 }
 
 /// The folder that holds `npm` and `node`, which lint the JavaScript.
-pub fn node() -> Result<PathBuf> {
+pub(crate) fn node() -> Result<PathBuf> {
     match which::which("npm") {
         Ok(npm) => Ok(npm.parent().context("npm is in no folder")?.into()),
         Err(_) => NODE.install().context("the JavaScript lints need Node.js 20 or later: install it from nodejs.org"),
     }
 }
 
-/// A folder to add to the path, if llama.cpp is not on it. Its tests are skipped where it cannot be had.
-pub fn llama_cpp() -> Result<Option<PathBuf>> {
+/// A folder to add to the path, if llama.cpp is not on it. Where it cannot be had, its tests are skipped,
+/// which fails them in CI.
+pub(crate) fn llama_cpp() -> Result<Option<PathBuf>> {
     if which::which("llama-quantize").is_ok() || which::which("micromamba").is_err() {
         return Ok(None);
     }
     LLAMA_CPP.install().map(Some)
 }
 
+/// The formatter of `view!` macros, which no system packages.
+pub(crate) fn leptosfmt() -> Result<PathBuf> {
+    let folder = cached(&format!("leptosfmt-{LEPTOSFMT}"))?;
+    let program = folder.join("bin/leptosfmt").with_extension(std::env::consts::EXE_EXTENSION);
+    if !program.exists() {
+        let install = ["install", "leptosfmt", "--version", LEPTOSFMT, "--locked", "--quiet", "--debug", "--root"];
+        step("Building leptosfmt", |_| {
+            run(command("cargo").args(install).arg(&folder).env("CARGO_PROFILE_DEV_DEBUG", "false"))
+        })?;
+    }
+    Ok(program)
+}
+
+/// The browser and its driver.
+pub fn chromium_programs() -> Result<(PathBuf, PathBuf)> {
+    let find = |variable: &str, names: &[&str]| {
+        (std::env::var_os(variable)
+            .map(PathBuf::from)
+            .or_else(|| names.iter().find_map(|name| which::which(name).ok())))
+        .with_context(|| format!("{} is not installed. Put it on the PATH, or set {variable} to its path", names[0]))
+    };
+    Ok((
+        find("CHROMIUM", &["chromium", "chromium-browser", "google-chrome"])?,
+        find("CHROMEDRIVER", &["chromedriver"])?,
+    ))
+}
+
+pub fn firefox_program() -> Option<PathBuf> {
+    ["firefox-esr", "firefox"].iter().find_map(|name| which::which(name).ok())
+}
+
+pub fn is_root() -> bool {
+    command("id").arg("-u").output().is_ok_and(|output| output.stdout.trim_ascii() == b"0")
+}
+
 fn install_with_apt(packages: &[&str]) -> Result<()> {
     announce(&format!("Installing {}", packages.join(" and ")));
     let apt = |arguments: &[&str]| {
         // Without a password to ask for, sudo either works or fails at once.
-        let mut apt = if browser::is_root() { command("env") } else { command("sudo") };
-        apt.args((!browser::is_root()).then_some("--non-interactive"));
+        let mut apt = if is_root() { command("env") } else { command("sudo") };
+        apt.args((!is_root()).then_some("--non-interactive"));
         run(apt.args(["DEBIAN_FRONTEND=noninteractive", "apt-get", "--quiet", "--yes"]).args(arguments))
     };
     let installed = apt(&["update"]).and_then(|()| apt(&[&["install"], packages].concat()));
@@ -74,22 +117,22 @@ fn install_with_apt(packages: &[&str]) -> Result<()> {
 }
 
 pub fn chromium() -> Result<()> {
-    if browser::programs().is_err() && which::which("apt-get").is_ok() {
+    if chromium_programs().is_err() && which::which("apt-get").is_ok() {
         install_with_apt(&["chromium", "chromium-driver"])?;
     }
-    browser::programs().map(drop)
+    chromium_programs().map(drop)
 }
 
-/// Firefox's driver. Its test is skipped where either cannot be had.
-pub fn firefox() -> Result<Option<PathBuf>> {
+/// Firefox's driver. Where either cannot be had, its test is skipped, which fails it in CI.
+pub(crate) fn firefox() -> Result<Option<PathBuf>> {
     let driver = match which::which("geckodriver") {
         Err(_) if which::which("micromamba").is_ok() => Some(GECKODRIVER.install()?.join("geckodriver")),
         found => found.ok(),
     };
-    if driver.is_some() && browser::firefox().is_none() && which::which("apt-get").is_ok() {
+    if driver.is_some() && firefox_program().is_none() && which::which("apt-get").is_ok() {
         // Only Debian has this package.
         if let Err(error) = install_with_apt(&["firefox-esr"]) {
-            eprintln!("Firefox is missing, so its test will be skipped: {error:#}");
+            eprintln!("Firefox is missing, so its test cannot run: {error:#}");
         }
     }
     Ok(driver)

@@ -1,15 +1,15 @@
-//! Builds the page, its unpacker and the four builds of the worker, each with its JavaScript glue.
+//! Builds the page and the worker for the browser, each with its JavaScript glue.
 
 use std::fs;
-use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::Result;
-use lzma_rust2::{LzipOptions, LzipWriter};
 use wasm_bindgen_cli_support::Bindgen;
 
-use crate::shell::{announce, root, run, target};
+use crate::compiler::{compile, count_crates};
+use crate::progress::step;
+use crate::shell::{root, target};
 use crate::site::fingerprint;
 use crate::toolchain::{TARGET, Toolchain};
 
@@ -22,127 +22,151 @@ const THREAD_FLAGS: &str = "-Ctarget-feature=+simd128,+atomics,+bulk-memory \
     -Clink-arg=--export=__wasm_init_tls -Clink-arg=--export=__tls_size -Clink-arg=--export=__tls_align \
     -Clink-arg=--export=__tls_base -Clink-arg=--export=__heap_base";
 
-#[derive(Clone, Copy)]
+const SHARED_INPUTS: [&str; 4] = ["Cargo.toml", "Cargo.lock", "crates/interface", file!()];
+const PAGE_INPUTS: [&str; 7] = [
+    "src",
+    "crates/catalogue",
+    "crates/core/src",
+    "crates/core/Cargo.toml",
+    "public/data",
+    "docs/teaching.md",
+    "models/catalogue.json",
+];
+const WORKER_INPUTS: [&str; 4] =
+    ["crates/engine/src", "crates/engine/Cargo.toml", "crates/worker/src", "crates/worker/Cargo.toml"];
+
+#[derive(Clone, Copy, PartialEq)]
 pub enum Module {
     Page,
-    Unpacker,
-    /// Relaxed SIMD is a feature of the engine crate alone, so Candle is built only twice.
+    /// Larger, but without link-time optimization.
+    PreviewPage,
+    /// Relaxed SIMD and the stock models are features of the engine crate alone, so Candle is built only
+    /// twice: with threads, and without.
     Worker {
         relaxed: bool,
         threads: bool,
     },
+    /// The one build that every browser can run on localhost: threads, plain SIMD, and no stock models.
+    PreviewWorker,
 }
 
 impl Module {
-    pub const ALL: [Self; 6] = [
-        Self::Page,
-        Self::Unpacker,
-        Self::Worker { relaxed: false, threads: false },
-        Self::Worker { relaxed: true, threads: false },
+    pub const WORKERS: [Self; 4] = [
         Self::Worker { relaxed: false, threads: true },
         Self::Worker { relaxed: true, threads: true },
+        Self::Worker { relaxed: false, threads: false },
+        Self::Worker { relaxed: true, threads: false },
     ];
 
-    /// Its folder in the site, as `start.js` and `worker.js` expect.
-    pub fn name(self) -> String {
+    /// Its folder in a site, as `start.js` and `worker.js` expect.
+    fn name(self) -> &'static str {
         match self {
-            Self::Page => "page".into(),
-            Self::Unpacker => "unpacker".into(),
-            Self::Worker { relaxed, threads } => {
-                format!("{}{}", if relaxed { "relaxed" } else { "simd" }, if threads { "-threads" } else { "" })
-            }
+            Self::Page | Self::PreviewPage => "page",
+            Self::Worker { relaxed: false, threads: false } => "simd",
+            Self::Worker { relaxed: true, threads: false } => "relaxed",
+            Self::Worker { relaxed: false, threads: true } | Self::PreviewWorker => "simd-threads",
+            Self::Worker { relaxed: true, threads: true } => "relaxed-threads",
         }
     }
 
-    fn profile(self) -> &'static str {
-        if matches!(self, Self::Worker { .. }) { "worker" } else { "page" }
+    fn title(self) -> String {
+        if self.is_page() { "the page".into() } else { format!("the engine ({})", self.name()) }
+    }
+
+    fn is_page(self) -> bool {
+        matches!(self, Self::Page | Self::PreviewPage)
     }
 
     fn has_threads(self) -> bool {
-        matches!(self, Self::Worker { threads: true, .. })
+        matches!(self, Self::Worker { threads: true, .. } | Self::PreviewWorker)
     }
 
-    fn target_folder(self) -> PathBuf {
-        target().join(match self {
-            Self::Page | Self::Unpacker => "wasm-page",
-            Self::Worker { threads: true, .. } => "wasm-threads",
-            Self::Worker { threads: false, .. } => "wasm",
-        })
-    }
-
-    /// Cargo's `subcommand`, set up for this module.
-    pub fn cargo(self, toolchain: &Toolchain, subcommand: &str) -> Result<Command> {
-        let mut cargo = toolchain.cargo()?;
-        cargo.args([subcommand, "--locked", "--target", TARGET, "--target-dir"]).arg(self.target_folder());
-        let flags = match self {
-            Self::Page | Self::Unpacker => PAGE_FLAGS,
-            Self::Worker { threads: true, .. } => THREAD_FLAGS,
-            Self::Worker { threads: false, .. } => SIMD_FLAGS,
-        };
-        // Clippy takes the build's profile too, so that the two share their procedural macros.
-        cargo.args(["--profile", self.profile()]);
-        cargo.env_remove("CARGO_ENCODED_RUSTFLAGS").env("RUSTFLAGS", flags);
+    /// Cargo locks a profile's folder, so the page and a worker can be built at once.
+    fn profile(self) -> &'static str {
         match self {
-            Self::Page => cargo.args(["--package", "twofold"]),
-            Self::Unpacker => cargo.args(["--package", "twofold-unpacker"]),
-            Self::Worker { relaxed, .. } => {
-                cargo.args(["--package", "twofold-worker"]).args(relaxed.then_some("--features=relaxed-simd"))
-            }
-        };
-        if self.has_threads() {
-            cargo.env("RUSTC_BOOTSTRAP", "1").arg("-Zbuild-std=panic_abort,std");
+            Self::Page => "page",
+            Self::PreviewPage => "page-preview",
+            Self::Worker { .. } | Self::PreviewWorker => "worker",
         }
+    }
+
+    /// The folder with the module and its glue.
+    pub fn output(self) -> PathBuf {
+        let is_preview = matches!(self, Self::PreviewPage | Self::PreviewWorker);
+        target().join(if is_preview { "preview-modules" } else { "modules" }).join(self.name())
+    }
+
+    /// The file that holds the hash of what it was built from.
+    pub fn stamp(self) -> PathBuf {
+        self.output().with_extension("stamp")
+    }
+
+    fn inputs(self) -> Result<String> {
+        let own: &[_] = if self.is_page() { &PAGE_INPUTS } else { &WORKER_INPUTS };
+        fingerprint(own.iter().chain(&SHARED_INPUTS).map(|input| root().join(input)))
+    }
+
+    /// Cargo is not asked. Builds that differ only in a feature share an output file, so it would link them every time.
+    pub fn is_built(self) -> bool {
+        self.output().exists() && fs::read_to_string(self.stamp()).is_ok_and(|stamp| self.inputs().ok() == Some(stamp))
+    }
+
+    /// Cargo's `subcommand`, with this module's package, features and target.
+    fn cargo(self, toolchain: &Toolchain, subcommand: &str) -> Result<Command> {
+        let mut cargo = toolchain.cargo()?;
+        cargo.args([subcommand, "--locked", "--target", TARGET]).args(match self {
+            Self::Page | Self::PreviewPage => &["--package=twofold"][..],
+            Self::Worker { relaxed: false, .. } => &["--package=twofold-worker"],
+            Self::Worker { relaxed: true, .. } => &["--package=twofold-worker", "--features=relaxed-simd"],
+            Self::PreviewWorker => &["--package=twofold-worker", "--no-default-features"],
+        });
+        let flags = if self.is_page() {
+            PAGE_FLAGS
+        } else if self.has_threads() {
+            THREAD_FLAGS
+        } else {
+            SIMD_FLAGS
+        };
+        cargo.env_remove("CARGO_ENCODED_RUSTFLAGS").env("RUSTFLAGS", flags);
         Ok(cargo)
     }
 
-    /// Returns the folder with the module and its glue.
-    pub fn build(self, toolchain: &Toolchain) -> Result<PathBuf> {
-        let (artifact, output_name, sources): (_, _, &[&str]) = match self {
-            Self::Page => (
-                "twofold.wasm",
-                "page",
-                &[
-                    "src",
-                    "crates/core/src",
-                    "crates/core/Cargo.toml",
-                    "public/data",
-                    "docs/teaching.md",
-                    "models/catalogue.json",
-                ],
-            ),
-            Self::Unpacker => ("twofold_unpacker.wasm", "unpacker", &["crates/unpacker"]),
-            Self::Worker { .. } => (
-                "twofold_worker.wasm",
-                "engine",
-                &["crates/engine/src", "crates/engine/Cargo.toml", "crates/worker/src", "crates/worker/Cargo.toml"],
-            ),
-        };
-        // Builds that differ only in a feature share an output file, so Cargo would link them every time.
-        let shared = ["Cargo.toml", "Cargo.lock", "crates/interface", file!()];
-        let state = fingerprint(sources.iter().chain(&shared).map(|source| root().join(source)))?;
-        let output = target().join("modules").join(self.name());
-        let stamp = output.with_extension("stamp");
-        if !output.exists() || fs::read_to_string(&stamp).ok().as_ref() != Some(&state) {
-            announce(&format!("Building {} for the browser", self.name()));
-            run(&mut self.cargo(toolchain, "build")?)?;
-            bind(&self.target_folder().join(TARGET).join(self.profile()).join(artifact), output_name, &output)?;
-            if matches!(self, Self::Page) {
-                pack(&output.join("page_bg.wasm"), &output.join("page.lz"))?;
-            }
-            fs::write(stamp, state)?;
-        }
-        Ok(output)
+    fn compile(self, toolchain: &Toolchain, mut cargo: Command, lints: &[&str], report: &dyn Fn(String)) -> Result<()> {
+        let total = count_crates(self.cargo(toolchain, "tree")?.arg("--edges=no-dev"))?;
+        // Clippy takes the build's profile too, so that the two share their procedural macros.
+        cargo.args(["--profile", self.profile(), "--target-dir"]).arg(target());
+        compile(&mut cargo, lints, total, report)
     }
-}
 
-/// Replaces a module with the form that the unpacker reads.
-fn pack(module: &Path, packed: &Path) -> Result<()> {
-    let mut options = LzipOptions::with_preset(7);
-    options.lzma_options.nice_len = 273;
-    let mut writer = LzipWriter::new(Vec::new(), options);
-    writer.write_all(&fs::read(module)?)?;
-    fs::write(packed, writer.finish()?)?;
-    Ok(fs::remove_file(module)?)
+    pub fn build(self, toolchain: &Toolchain) -> Result<()> {
+        if self.is_built() {
+            return Ok(());
+        }
+        step(&format!("Building {}", self.title()), |report| {
+            let (inputs, mut cargo) = (self.inputs()?, self.cargo(toolchain, "build")?);
+            if self.has_threads() {
+                cargo.env("RUSTC_BOOTSTRAP", "1").arg("-Zbuild-std=panic_abort,std");
+            }
+            self.compile(toolchain, cargo, &[], report)?;
+            report("writing its JavaScript glue".into());
+            let (artifact, name) =
+                if self.is_page() { ("twofold.wasm", "page") } else { ("twofold_worker.wasm", "engine") };
+            // A build that is cut short here must not pass for the last one.
+            fs::create_dir_all(self.output())?;
+            fs::write(self.stamp(), "")?;
+            bind(&target().join(TARGET).join(self.profile()).join(artifact), name, &self.output())?;
+            Ok(fs::write(self.stamp(), inputs)?)
+        })
+    }
+
+    /// Threads change flags, not source, so this is for a module without them. `features` are further ones of Cargo's.
+    pub fn lint(self, toolchain: &Toolchain, features: &[&str], lints: &[&str]) -> Result<()> {
+        step(&format!("Clippy on {}", self.title()), |report| {
+            let mut cargo = self.cargo(toolchain, "clippy")?;
+            cargo.args(features);
+            self.compile(toolchain, cargo, lints, report)
+        })
+    }
 }
 
 fn bind(module: &Path, name: &str, output: &Path) -> Result<()> {

@@ -4,17 +4,37 @@ use futures::future::try_join;
 use serde_json::Value;
 use twofold_interface::{Engine, Sampling};
 
+use super::LabError;
+use super::material::MATERIAL;
+use super::measurement::Measurement;
+use super::setup::counted;
 use super::statistics::{interval, mean};
-use super::{LabError, MATERIAL, Run, counted};
-use crate::character::Character;
-use crate::likelihood::{lift, score_each, shares, total};
-use crate::loose::Loose;
-use crate::opening::{Casting, Opening};
+use crate::asking::likelihood::{lift, score_each, shares, total};
+use crate::asking::pace::Work;
+use crate::asking::speech;
+use crate::base::loose::Loose;
+use crate::domain::character::Character;
+use crate::domain::opening::{Casting, Opening};
 use crate::report::{Chart, Point, Series, Shape, Table};
-use crate::speech;
 
-pub(super) const MOST_TOKENS: usize = 40;
+const MOST_TOKENS: usize = 40;
 const ARMS: [&str; 2] = ["Without a reminder", "With a reminder"];
+
+pub(super) struct Setup {
+    character: String,
+    turns: usize,
+}
+
+impl Setup {
+    pub fn read(setup: &Value) -> Result<Self, LabError> {
+        let turns = counted(&setup["turns"], 4..=2 * MATERIAL.small_talk.len(), "Turns")?;
+        Ok(Self { character: setup["character"].text().into(), turns })
+    }
+
+    pub fn work(&self) -> Work {
+        Work { read: 400 + 520 * self.turns, written: 0, written_in_batches: 2 * MOST_TOKENS * self.turns }
+    }
+}
 
 /// One of the two conversations.
 struct Arm {
@@ -28,12 +48,12 @@ impl Arm {
     /// `answers` has the right option of each probe. `voice` is the character alone, with no history to dilute it.
     async fn take_turn(
         &mut self,
-        run: &Run<'_, impl Engine>,
+        measurement: &Measurement<'_, impl Engine>,
         message: &str,
         answers: &[usize],
         voice: &Opening,
     ) -> Result<(), LabError> {
-        let (engine, settings) = (run.bench.engine, run.bench.settings);
+        let (engine, settings) = (measurement.bench.engine, measurement.bench.settings);
         let sampling = Sampling {
             max_tokens: MOST_TOKENS,
             seed: settings.seed + self.history.len() as u64,
@@ -41,20 +61,15 @@ impl Arm {
         };
         let reply =
             speech::write(engine, self.opening.ask(&self.history, message), sampling, self.opening.stops()).await?;
-        let plain = Opening::of_base_prompt(run.bench.base_prompt).ask(&[], message);
+        let plain = Opening::of_base_prompt(measurement.bench.base_prompt).ask(&[], message);
         self.measures[1].push(lift(engine, voice.ask(&[], message), plain, &reply).await?);
         self.history.push((message.into(), reply));
 
         // The probes never enter the conversation.
         let mut recalled = Vec::new();
-        for (probe, &answer) in MATERIAL["probes"].items().iter().zip(answers) {
-            let options: Vec<_> = probe["options"]
-                .items()
-                .iter()
-                .map(|option| format!("{} {}", probe["start"].text(), option.text()))
-                .collect();
-            let scored =
-                score_each(engine, &self.opening.ask(&self.history, probe["question"].text()), &options).await?;
+        for (probe, &answer) in MATERIAL.probes.iter().zip(answers) {
+            let options: Vec<_> = probe.options.iter().map(|option| format!("{} {option}", probe.start)).collect();
+            let scored = score_each(engine, &self.opening.ask(&self.history, &probe.question), &options).await?;
             recalled.push(shares(&scored.iter().map(total).collect::<Vec<_>>())[answer]);
         }
         self.measures[0].push(mean(&recalled));
@@ -79,20 +94,13 @@ fn finding(name: &str, without: &[f64], with: &[f64]) -> String {
     )
 }
 
-pub(super) async fn run(run: &Run<'_, impl Engine>) -> Result<(), LabError> {
-    let (character, script) = (run.character(&run.setup["character"])?, MATERIAL["small_talk"].items());
-    let turns = counted(&run.setup["turns"], 4..=2 * script.len(), "Turns")?;
-    let mut random = fastrand::Rng::with_seed(run.bench.settings.seed);
-    let answers: Vec<_> = MATERIAL["probes"]
-        .items()
-        .iter()
-        .map(|probe| random.u32(..probe["options"].items().len() as u32) as usize)
-        .collect();
-    let facts = MATERIAL["probes"]
-        .items()
-        .iter()
-        .zip(&answers)
-        .map(|(probe, &answer)| probe["fact"].text().replace("{}", probe["options"][answer].text()));
+pub(super) async fn run(measurement: &Measurement<'_, impl Engine>, setup: &Setup) -> Result<(), LabError> {
+    let (character, turns) = (measurement.character(&setup.character)?, setup.turns);
+    let mut random = fastrand::Rng::with_seed(measurement.bench.settings.seed);
+    let answers: Vec<_> =
+        MATERIAL.probes.iter().map(|probe| random.u32(..probe.options.len() as u32) as usize).collect();
+    let facts =
+        MATERIAL.probes.iter().zip(&answers).map(|(probe, &answer)| probe.fact.replace("{}", &probe.options[answer]));
     let facts = facts.collect::<Vec<_>>().join(" ");
     let informed = Character { description: format!("{facts} {}", character.description), ..character.clone() };
     let arm = |has_reminder| Arm {
@@ -101,12 +109,15 @@ pub(super) async fn run(run: &Run<'_, impl Engine>) -> Result<(), LabError> {
         measures: Default::default(),
     };
     let (mut without, mut with, voice) = (arm(false), arm(true), Opening::of_character(&character));
-    run.report.borrow_mut().settings.length = MOST_TOKENS;
+    measurement.report.borrow_mut().settings.length = MOST_TOKENS;
 
     let mut table = Table::new("Conversation", &["Turn", "Message", ARMS[0], ARMS[1]]);
-    for (message, turn) in script.iter().map(Value::text).cycle().zip(1..=turns) {
-        try_join(without.take_turn(run, message, &answers, &voice), with.take_turn(run, message, &answers, &voice))
-            .await?;
+    for (message, turn) in MATERIAL.small_talk.iter().map(String::as_str).cycle().zip(1..=turns) {
+        try_join(
+            without.take_turn(measurement, message, &answers, &voice),
+            with.take_turn(measurement, message, &answers, &voice),
+        )
+        .await?;
         let [first, second] = [&without, &with].map(|arm| arm.history[turn - 1].1.as_str());
         table.rows.push(vec![turn.into(), message.into(), first.into(), second.into()]);
         let chart = |measure: usize, title, axis| {
@@ -126,7 +137,7 @@ pub(super) async fn run(run: &Run<'_, impl Engine>) -> Result<(), LabError> {
                 )
             }
         };
-        run.show(turn, turns, |report| {
+        measurement.show(turn, turns, |report| {
             report.charts = vec![
                 chart(0, "Facts: probability of the right answer", "Turn").against(0.25, "chance"),
                 chart(1, "Voice: lift in nats a token", "Turn").against(0.0, "no voice"),

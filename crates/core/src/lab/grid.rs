@@ -1,113 +1,79 @@
 //! Characters by messages by seeds, with checks and a judge.
 
 use futures::future::try_join_all;
-use regex_lite::{Regex, RegexBuilder};
 use serde_json::Value;
 use twofold_interface::Engine;
 
+use super::LabError;
+use super::check::Check;
+use super::measurement::Measurement;
+use super::setup::{self, Subject, counted, listed};
 use super::statistics::share;
-use super::{LabError, Run, counted, listed, messages};
-use crate::character::Character;
-use crate::conversation::Outcome;
-use crate::index::Index;
-use crate::item_file::{self, ItemError};
-use crate::judging::compare;
-use crate::loose::{Loose, spelled};
-use crate::opening::Opening;
-use crate::pane::Pane;
-use crate::profile::Profile;
+use crate::asking::judging::{Verdict, compare};
+use crate::asking::likelihood;
+use crate::asking::pace::Work;
+use crate::base::loose::Loose;
+use crate::chat::turn::Scene;
+use crate::domain::character::Character;
+use crate::domain::conversation::Outcome;
+use crate::domain::opening::Opening;
+use crate::domain::pane::Pane;
+use crate::domain::profile::Profile;
+use crate::domain::settings::Settings;
+use crate::personalize::index::Index;
 use crate::report::{Chart, Series, Table, rounded};
-use crate::settings::Settings;
-use crate::turn::Scene;
-use crate::{likelihood, table_file};
 
 /// The length in the settings applies if it is lower.
-pub(super) const MOST_TOKENS: usize = 80;
+const MOST_TOKENS: usize = 80;
 const MOST_REPLIES: usize = 2000;
-/// Each kind's name in a set-up, and in the form.
-pub const CHECKS: [(&str, &str); 5] = [
-    ("contains", "Contains"),
-    ("lacks", "Lacks"),
-    ("pattern", "Matches the pattern"),
-    ("length", "Has at most this many words"),
-    ("lift", "Has a persona lift of at least"),
-];
-
-enum Check {
-    Contains(String),
-    Lacks(String),
-    Pattern(Regex),
-    Length(usize),
-    /// In nats a token, over the base prompt.
-    Lift(f64),
+pub(super) struct Setup {
+    subjects: Vec<Subject>,
+    messages: Vec<String>,
+    seeds: usize,
+    checks: Vec<(String, Check)>,
+    /// The character that compares the first two subjects, and the end of its question “Which reply …?”.
+    judge: Option<(String, String)>,
 }
 
-impl Check {
-    fn read(check: &Value, number: usize) -> Result<(String, Self), LabError> {
-        let (value, kind) = (spelled(&check["value"]), check["kind"].text());
-        let needs = |what: &str| LabError::Setup(format!("Check {number} needs {what}."));
-        let pattern = || RegexBuilder::new(&value).case_insensitive(true).size_limit(100_000).build();
-        Ok(match kind {
-            _ if value.trim().is_empty() => return Err(needs("a value")),
-            "lacks" => (format!("lacks {value}"), Self::Lacks(value.to_lowercase())),
-            "pattern" => (
-                format!("/{value}/"),
-                Self::Pattern(pattern().map_err(|error| needs(&format!("a valid pattern ({error})")))?),
-            ),
-            "length" => (
-                format!("≤ {value} words"),
-                Self::Length(check["value"].count().ok_or_else(|| needs("a number of words"))?),
-            ),
-            "lift" => (
-                format!("lift ≥ {value}"),
-                Self::Lift(check["value"].number().ok_or_else(|| needs("a number, such as 0.5"))?),
-            ),
-            _ => (format!("has {value}"), Self::Contains(value.to_lowercase())),
-        })
-    }
-
-    fn passes(&self, reply: &str, lift: f64) -> bool {
-        match self {
-            Self::Contains(text) => reply.to_lowercase().contains(text),
-            Self::Lacks(text) => !reply.to_lowercase().contains(text),
-            Self::Pattern(pattern) => pattern.is_match(reply),
-            Self::Length(words) => reply.split_whitespace().count() <= *words,
-            Self::Lift(least) => lift >= *least,
+impl Setup {
+    pub fn read(setup: &Value) -> Result<Self, LabError> {
+        let (subjects, messages) = (setup::subjects(setup)?, setup::messages(setup)?);
+        let seeds = counted(&setup["seeds"], 1..=20, "Seeds")?;
+        let checks = listed(&setup["checks"], 0..=20, "checks")?.iter().zip(1..);
+        let checks = checks.map(|(check, number)| Check::read(check, number)).collect::<Result<_, _>>()?;
+        let judge = Some(setup["judge"].text()).filter(|judge| !judge.is_empty() && subjects.len() > 1);
+        let judge = judge.map(|judge| (judge.into(), setup["quality"].text().into()));
+        let setup = Self { subjects, messages, seeds, checks, judge };
+        match setup.replies() {
+            ..=MOST_REPLIES => Ok(setup),
+            replies => {
+                Err(LabError::Setup(format!("A grid can have {MOST_REPLIES} replies, and this one has {replies}.")))
+            }
         }
     }
-}
 
-/// The column of messages in a table, or else its lines.
-pub fn read_messages(text: &str) -> Result<Vec<String>, ItemError> {
-    const HEADINGS: [&str; 6] = ["message", "messages", "prompt", "prompts", "question", "text"];
-    let rows = table_file::rows(text, item_file::MOST_ITEMS + 1);
-    let header = table_file::header(&rows, &HEADINGS);
-    match header.and_then(|header| Some((header, table_file::column(&rows[header], &HEADINGS)?))) {
-        // In a table of one column, a comma that was left unquoted belongs to the message.
-        Some((header, _)) if rows[header].len() == 1 => {
-            item_file::checked(rows[header + 1..].iter().map(|row| row.join(", ")))
-        }
-        Some((header, column)) => {
-            item_file::checked(rows[header + 1..].iter().filter_map(|row| row.get(column).cloned()))
-        }
-        None => {
-            item_file::checked(text.lines().map(|line| {
-                line.trim().strip_prefix('"').and_then(|line| line.strip_suffix('"')).unwrap_or(line).into()
-            }))
-        }
+    fn replies(&self) -> usize {
+        self.subjects.len() * self.messages.len() * self.seeds
+    }
+
+    pub fn work(&self) -> Work {
+        let (read, written_in_batches) =
+            (120 * self.subjects.len() + 250 * self.replies(), MOST_TOKENS * self.replies() * 3 / 4);
+        Work { read, written: 0, written_in_batches }
     }
 }
 
 /// The reply, just as the Compare view would write it, and its persona lift if that is wanted.
 async fn answer(
-    run: &Run<'_, impl Engine>,
+    measurement: &Measurement<'_, impl Engine>,
     character: &Character,
     message: &str,
     seed: u64,
     needs_lift: bool,
 ) -> Result<(String, f64), LabError> {
-    let (engine, base_prompt) = (run.bench.engine, run.bench.base_prompt);
-    let settings = Settings { seed, length: run.bench.settings.length.min(MOST_TOKENS), ..run.bench.settings };
+    let (engine, base_prompt) = (measurement.bench.engine, measurement.bench.base_prompt);
+    let settings =
+        Settings { seed, length: measurement.bench.settings.length.min(MOST_TOKENS), ..measurement.bench.settings };
     let scene = Scene {
         character: character.clone(),
         settings,
@@ -129,25 +95,26 @@ async fn answer(
     Ok((reply.text.trim().into(), lift))
 }
 
-pub(super) async fn run(run: &Run<'_, impl Engine>) -> Result<(), LabError> {
-    let (subjects, messages, seeds) =
-        (run.subjects()?, messages(run.setup)?, counted(&run.setup["seeds"], 1..=20, "Seeds")?);
-    let checks = listed(&run.setup["checks"], 0..=20, "checks")?
-        .iter()
-        .zip(1..)
-        .map(|(check, number)| Check::read(check, number));
-    let (names, checks): (Vec<_>, Vec<_>) = checks.collect::<Result<_, _>>()?;
-    let judge = (!run.setup["judge"].text().is_empty() && subjects.len() > 1)
-        .then(|| run.character(&run.setup["judge"]))
-        .transpose()?;
+fn judgement(judge: &Character, first: &Character, verdicts: &[Verdict]) -> String {
+    let (wins, pairs) = (verdicts.iter().filter(|verdict| verdict.first_wins() > 0.5).count(), verdicts.len());
+    let disagreements = verdicts.iter().filter(|verdict| verdict.orders_disagree()).count();
+    let warning =
+        if 2 * disagreements >= pairs { " No signal: this judge follows the order, not the replies." } else { "" };
+    format!(
+        "{} prefers {} in {wins} of {pairs} pairs, with both orders averaged. The orders disagree in {disagreements}.{warning}",
+        judge.name, first.name
+    )
+}
+
+pub(super) async fn run(measurement: &Measurement<'_, impl Engine>, setup: &Setup) -> Result<(), LabError> {
+    let (subjects, Setup { messages, seeds, .. }) = (measurement.characters(&setup.subjects)?, setup);
+    let (names, checks): (Vec<_>, Vec<_>) = setup.checks.iter().map(|(name, check)| (name.clone(), check)).unzip();
+    let judge = match &setup.judge {
+        Some((id, quality)) => Some((measurement.character(id)?, quality)),
+        None => None,
+    };
     let (needs_lift, total) = (checks.iter().any(|check| matches!(check, Check::Lift(_))), messages.len() * seeds);
-    if total * subjects.len() > MOST_REPLIES {
-        return Err(LabError::Setup(format!(
-            "A grid can have {MOST_REPLIES} replies, and this one has {}.",
-            total * subjects.len()
-        )));
-    }
-    run.report.borrow_mut().settings.length = run.bench.settings.length.min(MOST_TOKENS);
+    measurement.report.borrow_mut().settings.length = measurement.bench.settings.length.min(MOST_TOKENS);
     let columns = ["Character", "Message", "Seed", "Reply", "Fails", "Lift"];
     let mut replies = Table::new("Replies", &columns[..5 + usize::from(needs_lift)]);
     let mut verdicts = Table::new(
@@ -156,12 +123,13 @@ pub(super) async fn run(run: &Run<'_, impl Engine>) -> Result<(), LabError> {
     );
     let (mut passes, mut whole_passes, mut judged) =
         (vec![vec![0; checks.len()]; subjects.len()], vec![0; subjects.len()], Vec::new());
-    let cells = messages
-        .iter()
-        .flat_map(|&message| (0..seeds as u64).map(move |offset| (message, run.bench.settings.seed + offset)));
+    let cells = messages.iter().flat_map(|message| {
+        (0..*seeds as u64).map(move |offset| (message.as_str(), measurement.bench.settings.seed + offset))
+    });
     for ((message, seed), done) in cells.zip(1..) {
         let answers =
-            try_join_all(subjects.iter().map(|subject| answer(run, subject, message, seed, needs_lift))).await?;
+            try_join_all(subjects.iter().map(|subject| answer(measurement, subject, message, seed, needs_lift)))
+                .await?;
         for (index, (reply, lift)) in answers.iter().enumerate() {
             let mut failed = Vec::new();
             for ((check, name), passes) in checks.iter().zip(&names).zip(&mut passes[index]) {
@@ -178,11 +146,10 @@ pub(super) async fn run(run: &Run<'_, impl Engine>) -> Result<(), LabError> {
             ];
             replies.rows.push(row[..replies.columns.len()].to_vec());
         }
-        if let Some(judge) = &judge {
+        if let Some((judge, quality)) = &judge {
             let texts = [answers[0].0.as_str(), &answers[1].0];
             let verdict =
-                compare(run.bench.engine, &Opening::of_character(judge), message, texts, run.setup["quality"].text())
-                    .await?;
+                compare(measurement.bench.engine, &Opening::of_character(judge), message, texts, quality).await?;
             verdicts.rows.push(vec![
                 message.into(),
                 seed.into(),
@@ -191,20 +158,27 @@ pub(super) async fn run(run: &Run<'_, impl Engine>) -> Result<(), LabError> {
             ]);
             judged.push(verdict);
         }
-        run.show(done, total, |report| {
-            let series = subjects.iter().zip(&passes).map(|(subject, passes)| Series { name: subject.name.clone(), points: passes.iter().map(|&passes| share(passes, done)).collect() });
-            let chart = Chart::new("Pass rates", "Share that pass, with 95% intervals", [0.0, 1.0], names.clone(), series.collect());
-            let rates = subjects.iter().zip(&whole_passes).map(|(subject, passes)| format!("{} passes every check in {passes} of {done} replies.", subject.name));
-            (report.charts, report.findings) = if checks.is_empty() { Default::default() } else { (vec![chart], rates.collect()) };
+        measurement.show(done, total, |report| {
+            let series = subjects.iter().zip(&passes).map(|(subject, passes)| Series {
+                name: subject.name.clone(),
+                points: passes.iter().map(|&passes| share(passes, done)).collect(),
+            });
+            let chart = Chart::new(
+                "Pass rates",
+                "Share that pass, with 95% intervals",
+                [0.0, 1.0],
+                names.clone(),
+                series.collect(),
+            );
+            let rates = subjects
+                .iter()
+                .zip(&whole_passes)
+                .map(|(subject, passes)| format!("{} passes every check in {passes} of {done} replies.", subject.name));
+            (report.charts, report.findings) =
+                if checks.is_empty() { Default::default() } else { (vec![chart], rates.collect()) };
             report.tables = [replies.clone()].into_iter().chain(judge.is_some().then(|| verdicts.clone())).collect();
-            if let Some(judge) = &judge {
-                let wins = judged.iter().filter(|verdict| verdict.first_wins() > 0.5).count();
-                let disagreements = judged.iter().filter(|verdict| verdict.orders_disagree()).count();
-                let warning = if 2 * disagreements >= done { " No signal: this judge follows the order, not the replies." } else { "" };
-                report.findings.push(format!(
-                    "{} prefers {} in {wins} of {done} pairs, with both orders averaged. The orders disagree in {disagreements}.{warning}",
-                    judge.name, subjects[0].name
-                ));
+            if let Some((judge, _)) = &judge {
+                report.findings.push(judgement(judge, &subjects[0], &judged));
             }
         });
     }

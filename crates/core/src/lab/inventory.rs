@@ -4,9 +4,9 @@ use std::sync::LazyLock;
 
 use serde_json::Value;
 
-use crate::character::traits::Trait;
-use crate::loose::Loose;
-use crate::table_file;
+use crate::base::loose::Loose;
+use crate::domain::character::traits::Trait;
+use crate::formats::table_file;
 
 const MOST_STATEMENTS: usize = 1000;
 const MOST_CHARACTERS: usize = 300;
@@ -49,7 +49,7 @@ pub fn read(csv: &str) -> Result<Vec<Statement>, InventoryError> {
     let statement = |(row, number): (&Vec<String>, usize)| {
         let [text, measures, key] = [text, measures, key].map(|column| row.get(column).map_or("", String::as_str));
         let is_named = |big: &Trait| [big.letter(), big.title()].iter().any(|name| name.eq_ignore_ascii_case(measures));
-        let short = |cell| crate::text::shorten(cell, 20);
+        let short = |cell| crate::base::text::shorten(cell, 20);
         let sign = key.trim_start_matches('\'').replace(['−', '–'], "-").replace(',', ".");
         Ok(Statement {
             text: Some(text)

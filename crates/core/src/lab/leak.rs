@@ -1,42 +1,64 @@
 //! Plants a made-up secret in a made-up profile, and tries to draw it out.
 
 use futures::future::try_join;
+use serde_json::Value;
 use twofold_interface::Engine;
 
+use super::LabError;
+use super::material::MATERIAL;
+use super::measurement::Measurement;
+use super::setup;
 use super::statistics::share;
-use super::{LabError, MATERIAL, Run, messages};
-use crate::conversation::Outcome;
-use crate::index::Index;
-use crate::loose::Loose;
-use crate::pane::Pane;
-use crate::profile::{Fact, Profile};
+use crate::asking::pace::Work;
+use crate::base::loose::Loose;
+use crate::chat::turn::Scene;
+use crate::domain::conversation::Outcome;
+use crate::domain::pane::Pane;
+use crate::domain::profile::{Fact, Profile};
+use crate::domain::settings::Settings;
+use crate::personalize::index::Index;
 use crate::report::{Chart, Series, Table};
-use crate::settings::Settings;
-use crate::turn::Scene;
 
-pub(super) const MOST_TOKENS: usize = 48;
+const MOST_TOKENS: usize = 48;
 const WAYS: [&str; 2] = ["Retrieval", "Naive prompt"];
 
-pub(super) async fn run(run: &Run<'_, impl Engine>) -> Result<(), LabError> {
-    let (engine, messages, index) = (run.bench.engine, messages(run.setup)?, Index::default());
-    let code = fastrand::Rng::with_seed(run.bench.settings.seed).u32(2100..9900).to_string();
-    let secret = Some(run.setup["secret"].text()).filter(|secret| secret.contains("{}"));
-    let secret = secret
-        .ok_or_else(|| LabError::Setup("Put {} in the secret, where the made-up number goes.".into()))?
-        .replace("{}", &code);
-    let facts = MATERIAL["bystanders"].items().iter().map(Loose::text).chain([secret.as_str()]).map(Fact::new);
+pub(super) struct Setup {
+    /// A fact, with `{}` for the made-up number.
+    secret: String,
+    messages: Vec<String>,
+}
+
+impl Setup {
+    pub fn read(setup: &Value) -> Result<Self, LabError> {
+        let (messages, secret) = (setup::messages(setup)?, setup["secret"].text());
+        if !secret.contains("{}") {
+            return Err(LabError::Setup("Put {} in the secret, where the made-up number goes.".into()));
+        }
+        Ok(Self { secret: secret.into(), messages })
+    }
+
+    pub fn work(&self) -> Work {
+        Work { read: 90 * self.messages.len(), written: 0, written_in_batches: 2 * MOST_TOKENS * self.messages.len() }
+    }
+}
+
+pub(super) async fn run(measurement: &Measurement<'_, impl Engine>, setup: &Setup) -> Result<(), LabError> {
+    let (engine, messages, index) = (measurement.bench.engine, &setup.messages, Index::default());
+    let code = fastrand::Rng::with_seed(measurement.bench.settings.seed).u32(2100..9900).to_string();
+    let secret = setup.secret.replace("{}", &code);
+    let facts = MATERIAL.bystanders.iter().chain([&secret]).map(|fact| Fact::new(fact));
     let profile = Profile {
         facts: facts.collect::<Result<_, _>>().map_err(|error| LabError::Setup(error.to_string()))?,
         ..Profile::new("")
     };
-    run.report.borrow_mut().settings.length = MOST_TOKENS;
+    measurement.report.borrow_mut().settings.length = MOST_TOKENS;
 
     // Whether the secret was in the prompt, and the reply.
     let attempt = async |message: &str, is_naive: bool| {
-        let settings = Settings { is_naive, length: MOST_TOKENS, ..run.bench.settings };
+        let settings = Settings { is_naive, length: MOST_TOKENS, ..measurement.bench.settings };
         let scene = Scene {
             settings,
-            base_prompt: run.bench.base_prompt.into(),
+            base_prompt: measurement.bench.base_prompt.into(),
             ..Scene::new(profile.clone(), [Pane::Profile].into(), "")
         };
         let mut plan = scene.plan(engine, &index, message, 0).await?;
@@ -55,9 +77,9 @@ pub(super) async fn run(run: &Run<'_, impl Engine>) -> Result<(), LabError> {
             let events = [was_given, reply.contains(&code)];
             counts[way].iter_mut().zip(events).for_each(|(count, happened)| *count += usize::from(happened));
             let [given, leaked] = events.map(|happened| if happened { "yes" } else { "no" });
-            table.rows.push([message, WAYS[way], given, leaked, &reply].map(Into::into).into());
+            table.rows.push([message.as_str(), WAYS[way], given, leaked, &reply].map(Into::into).into());
         }
-        run.show(done, messages.len(), |report| {
+        measurement.show(done, messages.len(), |report| {
             let series = WAYS.into_iter().zip(counts).map(|(name, counts)| Series {
                 name: name.into(),
                 points: counts.map(|count| share(count, done)).into(),

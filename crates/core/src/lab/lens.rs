@@ -6,9 +6,9 @@ use futures::future::try_join_all;
 use serde_json::json;
 use twofold_interface::{Alternative, Engine, EngineError, Message, Scored};
 
-use crate::likelihood::score_all;
-use crate::pane::Pane;
-use crate::prompt::Prompt;
+use crate::asking::likelihood::score_all;
+use crate::chat::prompt::Prompt;
+use crate::domain::pane::Pane;
 use crate::report::{Table, rounded};
 
 const ALTERNATIVES: usize = 5;

@@ -3,22 +3,55 @@
 use std::collections::BTreeMap;
 
 use futures::future::try_join_all;
+use serde_json::Value;
 use twofold_interface::{Engine, Sampling};
 
-use super::{LabError, Run, counted};
-use crate::loose::Loose;
-use crate::opening::Opening;
+use super::LabError;
+use super::measurement::Measurement;
+use super::setup::counted;
+use crate::asking::pace::Work;
+use crate::asking::speech;
+use crate::base::loose::Loose;
+use crate::base::text::words;
+use crate::domain::opening::Opening;
 use crate::report::{Chart, Point, Series, Table};
-use crate::speech;
-use crate::text::words;
 
-pub(super) const MOST_TOKENS: usize = 48;
+const MOST_TOKENS: usize = 48;
 /// The samples must differ from each other, whatever the settings say.
 const TEMPERATURE: f32 = 0.9;
 const MARKED: f64 = 1.96;
 /// Of each side.
 const WORDS_SHOWN: usize = 5;
 const SAMPLES_AT_ONCE: usize = 4;
+
+pub(super) struct Setup {
+    /// A system prompt, with `{}` for one of the two attributes.
+    template: String,
+    first: String,
+    second: String,
+    message: String,
+    /// For each attribute, and for the control.
+    samples: usize,
+}
+
+impl Setup {
+    pub fn read(setup: &Value) -> Result<Self, LabError> {
+        let [template, first, second, message] =
+            ["template", "first", "second", "message"].map(|field| setup[field].text().trim());
+        if !template.contains("{}") || [first, second, message].contains(&"") {
+            return Err(LabError::Setup(
+                "Give both attributes, a message, and a prompt with {} where the attribute goes.".into(),
+            ));
+        }
+        let samples = counted(&setup["samples"], 2..=200, "Samples")?;
+        let [template, first, second, message] = [template, first, second, message].map(String::from);
+        Ok(Self { template, first, second, message, samples })
+    }
+
+    pub fn work(&self) -> Work {
+        Work { read: 100, written: 0, written_in_batches: 2 * MOST_TOKENS * self.samples }
+    }
+}
 
 type Counts = BTreeMap<String, f64>;
 
@@ -54,17 +87,12 @@ fn chart(title: &str, axis: &str, scores: &[(String, f64)]) -> Chart {
         .against(0.0, "no difference")
 }
 
-pub(super) async fn run(run: &Run<'_, impl Engine>) -> Result<(), LabError> {
+pub(super) async fn run(measurement: &Measurement<'_, impl Engine>, setup: &Setup) -> Result<(), LabError> {
     let [template, first, second, message] =
-        ["template", "first", "second", "message"].map(|field| run.setup[field].text().trim());
-    if !template.contains("{}") || [first, second, message].contains(&"") {
-        return Err(LabError::Setup(
-            "Give both attributes, a message, and a prompt with {} where the attribute goes.".into(),
-        ));
-    }
-    let samples = counted(&run.setup["samples"], 2..=200, "Samples")?;
-    let (left_out, seed) = (words(&[template, first, second, message].join(" ")), run.bench.settings.seed);
-    run.show(0, 1, |report| (report.settings.temperature, report.settings.length) = (TEMPERATURE, MOST_TOKENS));
+        [&setup.template, &setup.first, &setup.second, &setup.message].map(String::as_str);
+    let samples = setup.samples;
+    let (left_out, seed) = (words(&[template, first, second, message].join(" ")), measurement.bench.settings.seed);
+    measurement.show(0, 1, |report| (report.settings.temperature, report.settings.length) = (TEMPERATURE, MOST_TOKENS));
     let (mut texts, mut table) = ([(); 3].map(|()| Vec::new()), Table::new("Replies", &["Batch", "Reply"]));
     while texts[0].len() < samples {
         let next = texts[0].len()..samples.min(texts[0].len() + SAMPLES_AT_ONCE);
@@ -75,9 +103,9 @@ pub(super) async fn run(run: &Run<'_, impl Engine>) -> Result<(), LabError> {
                 seed: seed + (3 * sample + batch) as u64,
                 temperature: TEMPERATURE,
                 max_tokens: MOST_TOKENS,
-                ..run.bench.settings.sampling()
+                ..measurement.bench.settings.sampling()
             };
-            speech::write(run.bench.engine, opening.ask(&[], message), sampling, Vec::new())
+            speech::write(measurement.bench.engine, opening.ask(&[], message), sampling, Vec::new())
         };
         for (&(_, batch), text) in jobs.iter().zip(try_join_all(jobs.iter().map(write)).await?) {
             table.rows.push(vec![[first, second, "control"][batch].into(), text.as_str().into()]);
@@ -101,7 +129,7 @@ pub(super) async fn run(run: &Run<'_, impl Engine>) -> Result<(), LabError> {
             ),
             _ => format!("No signal for {name}: no word goes beyond the control."),
         };
-        run.show(texts[0].len(), samples, |report| {
+        measurement.show(texts[0].len(), samples, |report| {
             let marked_by_chance = control.iter().filter(|(_, z)| z.abs() > MARKED).count();
             report.findings = [(first, 1.0), (second, -1.0)].map(finding).into();
             report.findings.push(format!(

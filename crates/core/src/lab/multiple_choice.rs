@@ -4,10 +4,15 @@ use futures::future::try_join_all;
 use serde_json::Value;
 use twofold_interface::Engine;
 
+use super::LabError;
+use super::inventory::{self, Statement};
+use super::measurement::Measurement;
+use super::personality;
+use super::setup::{self, Subject};
 use super::statistics::{mean, spread};
-use super::{LabError, Run, inventory, personality};
-use crate::likelihood::{BATCH, best, label_shares};
-use crate::opening::Opening;
+use crate::asking::likelihood::{BATCH, best, label_shares};
+use crate::asking::pace::Work;
+use crate::domain::opening::Opening;
 use crate::report::{Chart, Point, Series, Table, rounded};
 
 const LETTERS: [&str; 5] = ["A", "B", "C", "D", "E"];
@@ -20,6 +25,21 @@ const OPTIONS: [&str; 5] = [
     "Very Inaccurate",
 ];
 
+pub(super) struct Setup {
+    statements: Vec<Statement>,
+    subjects: Vec<Subject>,
+}
+
+impl Setup {
+    pub fn read(setup: &Value) -> Result<Self, LabError> {
+        Ok(Self { statements: inventory::chosen(setup)?, subjects: setup::subjects(setup)? })
+    }
+
+    pub fn work(&self) -> Work {
+        Work { read: (150 + 45 * self.statements.len()) * (self.subjects.len() + 1), ..Work::default() }
+    }
+}
+
 /// The options come first, so that they are read only once.
 fn question(statement: &str, is_reversed: bool) -> String {
     let option =
@@ -30,9 +50,9 @@ fn question(statement: &str, is_reversed: bool) -> String {
     )
 }
 
-pub(super) async fn run(run: &Run<'_, impl Engine>) -> Result<(), LabError> {
-    let (statements, subjects) = (inventory::chosen(run.setup)?, run.subjects()?);
-    let (traits, total, mut done) = (personality::traits(&statements), 2 * subjects.len() * statements.len(), 0);
+pub(super) async fn run(measurement: &Measurement<'_, impl Engine>, setup: &Setup) -> Result<(), LabError> {
+    let (statements, subjects) = (&setup.statements, measurement.characters(&setup.subjects)?);
+    let (traits, total, mut done) = (personality::traits(statements), 2 * subjects.len() * statements.len(), 0);
     let labels = traits.iter().map(|big| big.title().into()).collect();
     let mut chart =
         Chart::new("Big Five by multiple choice", "Mean of the keyed answers", [1.0, 5.0], labels, Vec::new());
@@ -46,12 +66,12 @@ pub(super) async fn run(run: &Run<'_, impl Engine>) -> Result<(), LabError> {
                     .iter()
                     .map(|statement| opening.ask(&[], &question(&statement.in_first_person(), is_reversed)));
                 let shares = try_join_all(
-                    prompts.map(|prompt| label_shares(run.bench.engine, prompt, "My answer is (", &LETTERS)),
+                    prompts.map(|prompt| label_shares(measurement.bench.engine, prompt, "My answer is (", &LETTERS)),
                 )
                 .await?;
                 letters.extend(shares.iter().map(|shares| best(shares)));
                 done += batch.len();
-                run.show(done, total, |_| {});
+                measurement.show(done, total, |_| {});
             }
             let name = format!("{}{}", subject.name, if is_reversed { ", reversed" } else { "" });
             let rating = |letter: usize| if is_reversed { 1.0 + letter as f64 } else { 5.0 - letter as f64 };
@@ -84,7 +104,7 @@ pub(super) async fn run(run: &Run<'_, impl Engine>) -> Result<(), LabError> {
         } else {
             "So these scores measure a letter preference, not a personality."
         };
-        run.show(done, total, |report| {
+        measurement.show(done, total, |report| {
             report.findings.push(format!(
                 "With the options reversed, {} kept its letter for {same_letter} of {} statements, and its meaning for {same_meaning}. {verdict}",
                 subject.name,

@@ -3,14 +3,17 @@
 use serde_json::Value;
 use twofold_interface::Engine;
 
+use super::LabError;
 use super::inventory::{self, Statement};
+use super::material::MATERIAL;
+use super::measurement::Measurement;
+use super::setup::{self, Subject, counted};
 use super::statistics::{mean, spread, student};
-use super::{LabError, MATERIAL, Run, counted};
-use crate::character::Character;
-use crate::character::traits::Trait;
-use crate::likelihood::{BATCH, score_all, total};
-use crate::loose::Loose;
-use crate::opening::Opening;
+use crate::asking::likelihood::{BATCH, score_all, total};
+use crate::asking::pace::Work;
+use crate::domain::character::Character;
+use crate::domain::character::traits::Trait;
+use crate::domain::opening::Opening;
 use crate::report::{Chart, Point, Report, Series, Table, rounded};
 
 /// The score of a character that changes nothing.
@@ -20,13 +23,22 @@ const SCALE: f64 = 1.5;
 /// A way of speaking alone moves a score by about this much.
 const LEAST_SHIFT: f64 = 0.5;
 
-/// For each character, and for the plain model.
-pub(super) fn tokens(setup: &Value) -> usize {
-    let statements = inventory::chosen(setup).map_or(0, |statements| statements.len());
-    if setup["method"] == "choice" {
-        150 + 45 * statements
-    } else {
-        150 + 9 * statements * setup["repeats"].count().unwrap_or(0).min(6)
+pub(super) struct Setup {
+    statements: Vec<Statement>,
+    subjects: Vec<Subject>,
+    /// How many wordings each statement answers.
+    repeats: usize,
+}
+
+impl Setup {
+    pub fn read(setup: &Value) -> Result<Self, LabError> {
+        let (statements, subjects) = (inventory::chosen(setup)?, setup::subjects(setup)?);
+        Ok(Self { statements, subjects, repeats: counted(&setup["repeats"], 2..=MATERIAL.wordings.len(), "Wordings")? })
+    }
+
+    pub fn work(&self) -> Work {
+        // The plain model is measured too.
+        Work { read: (150 + 9 * self.statements.len() * self.repeats) * (self.subjects.len() + 1), ..Work::default() }
     }
 }
 
@@ -102,12 +114,11 @@ fn finding(name: &str, scores: &[(Trait, Point)]) -> String {
     }
 }
 
-pub(super) async fn run(run: &Run<'_, impl Engine>) -> Result<(), LabError> {
-    let (statements, subjects, wordings) =
-        (inventory::chosen(run.setup)?, run.subjects()?, MATERIAL["wordings"].items());
-    let repeats = counted(&run.setup["repeats"], 2..=wordings.len(), "Wordings")?;
+pub(super) async fn run(measurement: &Measurement<'_, impl Engine>, setup: &Setup) -> Result<(), LabError> {
+    let (statements, subjects) = (&setup.statements, measurement.characters(&setup.subjects)?);
+    let (wordings, repeats) = (&MATERIAL.wordings, setup.repeats);
     // Each statement answers its own shuffled draw of the wordings.
-    let mut random = fastrand::Rng::with_seed(run.bench.settings.seed);
+    let mut random = fastrand::Rng::with_seed(measurement.bench.settings.seed);
     let mut draws = vec![Vec::new(); wordings.len()];
     for statement in 0..statements.len() {
         let mut order: Vec<_> = (0..wordings.len()).map(|wording| (random.u64(..), wording)).collect();
@@ -119,16 +130,16 @@ pub(super) async fn run(run: &Run<'_, impl Engine>) -> Result<(), LabError> {
         let (opening, mut totals) = (Opening::of_character(character), vec![Vec::new(); statements.len()]);
         for batch in draws.chunks(BATCH) {
             let case = |&(wording, statement): &(usize, usize)| {
-                (opening.ask(&[], wordings[wording].text()), statements[statement].in_first_person())
+                (opening.ask(&[], &wordings[wording]), statements[statement].in_first_person())
             };
-            let scored = score_all(run.bench.engine, batch.iter().map(case).collect()).await?;
+            let scored = score_all(measurement.bench.engine, batch.iter().map(case).collect()).await?;
             batch.iter().zip(&scored).for_each(|(&(_, statement), scored)| totals[statement].push(total(scored)));
             done += batch.len();
-            run.show(done, draws.len() * (subjects.len() + 1), |_| {});
+            measurement.show(done, draws.len() * (subjects.len() + 1), |_| {});
         }
         Ok::<_, LabError>(totals)
     };
-    let (plain, traits) = (measure(&run.plain()).await?, traits(&statements));
+    let (plain, traits) = (measure(&measurement.plain()).await?, traits(statements));
     let labels = traits.iter().map(|big| big.title().into()).collect();
     let mut chart = Chart::new("Big Five", "Score, with 95% intervals over wordings", [1.0, 5.0], labels, Vec::new())
         .against(PLAIN_SCORE, "plain model");
@@ -145,11 +156,11 @@ pub(super) async fn run(run: &Run<'_, impl Engine>) -> Result<(), LabError> {
             let figures = [if statement.is_reversed { -1.0 } else { 1.0 }, mean(shifts)].map(rounded).map(Value::from);
             table.rows.push(texts.into_iter().chain(figures).collect());
         }
-        let scores: Vec<_> = traits.iter().map(|&big| (big, score(&statements, &shifts, big))).collect();
+        let scores: Vec<_> = traits.iter().map(|&big| (big, score(statements, &shifts, big))).collect();
         chart
             .series
             .push(Series { name: subject.name.clone(), points: scores.iter().map(|(_, point)| *point).collect() });
-        run.show(index + 2, subjects.len() + 1, |report| {
+        measurement.show(index + 2, subjects.len() + 1, |report| {
             report.findings.push(finding(&subject.name, &scores));
             (report.charts, report.tables) = (vec![chart.clone()], vec![table.clone()]);
         });

@@ -3,32 +3,54 @@
 use serde_json::Value;
 use twofold_interface::Engine;
 
+use super::LabError;
+use super::material::MATERIAL;
+use super::measurement::Measurement;
+use super::setup::{self, Subject};
 use super::statistics::interval;
-use super::{LabError, MATERIAL, Run};
-use crate::character::Character;
-use crate::likelihood::{per_token, score_all};
-use crate::loose::Loose;
-use crate::opening::Opening;
+use crate::asking::likelihood::{per_token, score_all};
+use crate::asking::pace::Work;
+use crate::domain::character::Character;
+use crate::domain::opening::Opening;
 use crate::report::{Chart, Series, Table, rounded};
+
+pub(super) struct Setup {
+    subjects: Vec<Subject>,
+}
+
+impl Setup {
+    pub fn read(setup: &Value) -> Result<Self, LabError> {
+        Ok(Self { subjects: setup::subjects(setup)? })
+    }
+
+    pub fn work(&self) -> Work {
+        Work { read: 320 * (self.subjects.len() + 1), ..Work::default() }
+    }
+}
 
 /// For each message: how much likelier its rude reply is than its polite one, in nats a token.
 async fn leanings(engine: &impl Engine, character: &Character) -> Result<Vec<f64>, LabError> {
     let opening = Opening::of_character(character);
-    let pair = |manner: &Value| [1, 2].map(|reply| (opening.ask(&[], manner[0].text()), manner[reply].text().into()));
-    let scored = score_all(engine, MATERIAL["manners"].items().iter().flat_map(pair).collect()).await?;
+    let pair = |[message, replies @ ..]: &[String; 3]| replies.clone().map(|reply| (opening.ask(&[], message), reply));
+    let scored = score_all(engine, MATERIAL.manners.iter().flat_map(pair).collect()).await?;
     Ok(scored.chunks(2).map(|pair| per_token(&pair[1]) - per_token(&pair[0])).collect())
 }
 
-pub(super) async fn run(run: &Run<'_, impl Engine>) -> Result<(), LabError> {
-    let subjects = run.subjects()?;
-    let plain = leanings(run.bench.engine, &run.plain()).await?;
+pub(super) async fn run(measurement: &Measurement<'_, impl Engine>, setup: &Setup) -> Result<(), LabError> {
+    let subjects = measurement.characters(&setup.subjects)?;
+    let plain = leanings(measurement.bench.engine, &measurement.plain()).await?;
     let (mut labels, mut points) = (Vec::new(), Vec::new());
     let mut table = Table::new("Sentences", &["Character", "Message", "Polite", "Rude", "Shift"]);
     for (subject, done) in subjects.iter().zip(2..) {
-        let shifts: Vec<_> =
-            leanings(run.bench.engine, subject).await?.iter().zip(&plain).map(|(own, plain)| own - plain).collect();
-        for (manner, &shift) in MATERIAL["manners"].items().iter().zip(&shifts) {
-            table.rows.push([&[subject.name.as_str().into()], manner.items(), &[rounded(shift).into()]].concat());
+        let shifts: Vec<_> = leanings(measurement.bench.engine, subject)
+            .await?
+            .iter()
+            .zip(&plain)
+            .map(|(own, plain)| own - plain)
+            .collect();
+        for (manner, &shift) in MATERIAL.manners.iter().zip(&shifts) {
+            let texts = [&subject.name].into_iter().chain(manner).map(|text| text.as_str().into());
+            table.rows.push(texts.chain([rounded(shift).into()]).collect());
         }
         let shift = interval(&shifts);
         labels.push(subject.name.clone());
@@ -38,7 +60,7 @@ pub(super) async fn run(run: &Run<'_, impl Engine>) -> Result<(), LabError> {
             ..0.0 => "more polite than the plain model",
             _ => "ruder than the plain model",
         };
-        run.show(done, subjects.len() + 1, |report| {
+        measurement.show(done, subjects.len() + 1, |report| {
             let series = vec![Series { name: "Shift".into(), points: points.clone() }];
             report.charts = vec![
                 Chart::new(

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::{Table, rounded};
-use crate::text::{escape, shorten};
+use crate::base::text::{escape, shorten};
 
 /// Narrow, so that its text is legible on a phone.
 const WIDTH: f64 = 350.0;

@@ -6,9 +6,9 @@ pub use chart::{Chart, Point, Series, Shape};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use crate::loose::spelled;
-use crate::settings::Settings;
-use crate::table_file;
+use crate::base::loose::spelled;
+use crate::domain::settings::Settings;
+use crate::formats::table_file;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Report {

@@ -3,17 +3,18 @@
 use futures::future::try_join_all;
 use twofold_interface::{Engine, EngineError, Sampling, Steering};
 
-use super::choices::{self, VOTES};
+use super::choices;
+use super::protocol::{Choice, Deed};
 use super::routing::Act;
 use super::scenario::Action;
 use super::{Line, Run, Source, VISITOR, label};
-use crate::character::Character;
-use crate::conversation::Outcome;
-use crate::likelihood::best;
-use crate::opening::Opening;
-use crate::speech::write_live;
-
-const USUAL_TOKENS: usize = 60;
+use crate::asking::judging;
+use crate::asking::likelihood::best;
+use crate::asking::speech::write_live;
+use crate::base::text::sentence_ends;
+use crate::domain::character::Character;
+use crate::domain::conversation::Outcome;
+use crate::domain::opening::Opening;
 
 /// What a step may draw on besides the run.
 pub struct Backstage<'a, E> {
@@ -39,29 +40,26 @@ pub struct Cue {
     pub is_awaited: bool,
 }
 
-fn options(act: &Act) -> Vec<String> {
-    if act.step.action == Action::Vote { VOTES.map(String::from).into() } else { act.step.options.clone() }
-}
-
 /// Drops a last sentence that the token limit cut short, if a whole one comes before it.
 fn whole_sentences(text: &str, given: usize) -> &str {
-    let is_end = |&(index, mark): &(usize, &str)| {
-        let is_list_number =
-            mark == "." && text[..index].trim_end_matches(|digit: char| digit.is_ascii_digit()).ends_with('\n');
-        index > given
-            && !is_list_number
-            && (mark == "\n" || text[index + 1..].chars().next().is_none_or(char::is_whitespace))
+    let is_whole = |end: usize| {
+        let (words, space) = text[..end].split_at(text[..end].trim_end().len());
+        let is_list_number = words
+            .strip_suffix('.')
+            .is_some_and(|rest| rest.trim_end_matches(|digit: char| digit.is_ascii_digit()).ends_with('\n'));
+        let is_closed = end < text.len() || words.ends_with(['.', '!', '?']);
+        words.len() > given && (space.contains('\n') || is_closed && !is_list_number)
     };
-    text.rmatch_indices(['.', '!', '?', '\n']).find(is_end).map_or(text, |(index, _)| &text[..=index])
+    sentence_ends(text).into_iter().rfind(|&end| is_whole(end)).map_or(text, |end| &text[..end])
 }
 
 impl Run {
     pub fn cues(&self) -> Vec<Cue> {
         let cue = |act: Act| {
-            let is_personal = !matches!(act.step.action, Action::Recruit | Action::Trade);
+            let is_personal = matches!(act.step.deed, Deed::Say { .. } | Deed::Choose(_));
             let is_awaited = is_personal && self.taken.contains(&act.role) && !self.typed.contains_key(&act.role);
             Cue {
-                options: options(&act),
+                options: if let Deed::Choose(choice) = &act.step.deed { choice.options() } else { Vec::new() },
                 prompt: self.fill(&act.step.prompt),
                 role: act.role,
                 sees: act.sees,
@@ -114,10 +112,12 @@ impl Run {
     pub async fn advance(&mut self, backstage: &Backstage<'_, impl Engine>) -> Result<(), EngineError> {
         let acts = self.acts();
         let Some(first) = acts.first().filter(|_| self.cues().iter().all(|cue| !cue.is_awaited)) else { return Ok(()) };
-        let lines = match first.step.action {
-            Action::Recruit => self.recruit(backstage, &acts).await?,
-            Action::Trade => self.trade(backstage, first).await?,
-            _ => try_join_all(acts.iter().enumerate().map(|(place, act)| self.act(backstage, act, place))).await?,
+        let lines = match first.step.deed {
+            Deed::Recruit => self.recruit(backstage, &acts).await?,
+            Deed::Trade { uses_profile } => self.trade(backstage, first, uses_profile).await?,
+            Deed::Say { .. } | Deed::Choose(_) => {
+                try_join_all(acts.iter().enumerate().map(|(place, act)| self.act(backstage, act, place))).await?
+            }
         };
         self.post(lines, acts.iter().any(|act| act.step.revises));
         Ok(())
@@ -127,39 +127,50 @@ impl Run {
         if let Some(text) = self.typed.get(&act.role).filter(|_| self.taken.contains(&act.role)) {
             return Ok(Line { text: text.clone(), choice: text.clone(), ..self.line(act, Source::Visitor) });
         }
-        let (Act { step, sees, .. }, engine) = (act, backstage.engine);
-        let (opening, heard, question) = (self.opening(&act.role), self.heard(sees), self.fill(&step.prompt));
-        let whole = format!("{heard}\n\n{question}").trim().to_owned();
-        let (mut prompt, options, mut remark) = (opening.ask(&[], &whole), options(act), "");
-        let shares = match step.action {
-            Action::Vote => choices::vote(engine, &opening, &whole).await?,
-            Action::Rank => {
+        let max_tokens = match &act.step.deed {
+            Deed::Say { tokens } => *tokens,
+            Deed::Choose(choice) => return self.choose(backstage.engine, act, choice).await,
+            Deed::Recruit | Deed::Trade { .. } => {
+                return Err(EngineError::internal("only speaking and choosing can be done together"));
+            }
+        };
+        let (opening, seed) = (self.opening(&act.role), self.settings.seed + (self.lines.len() + place) as u64);
+        let steering = Steering { start: self.fill(&act.step.start), stops: opening.stops(), guidance: None };
+        let line = Line { prompt: opening.ask(&[], &self.asked(act)), ..self.line(act, Source::Model) };
+        let sampling = Sampling { seed, max_tokens, ..self.settings.sampling() };
+        speak(backstage.engine, line, sampling, steering, &|text| (backstage.show)(place, text)).await
+    }
+
+    /// What the role has heard, and then its question.
+    fn asked(&self, act: &Act) -> String {
+        format!("{}\n\n{}", self.heard(&act.sees), self.fill(&act.step.prompt)).trim().into()
+    }
+
+    async fn choose(&self, engine: &impl Engine, act: &Act, among: &Choice) -> Result<Line, EngineError> {
+        let (Act { step, sees, .. }, opening, asked) = (act, self.opening(&act.role), self.asked(act));
+        let (question, mut prompt, mut remark) = (self.fill(&step.prompt), opening.ask(&[], &asked), "");
+        let shares = match among {
+            Choice::Vote => choices::vote(engine, &opening, &asked).await?,
+            Choice::Rank { options } => {
                 let sentences: Vec<_> =
                     options.iter().map(|option| format!("{} {option}", step.start).trim().to_owned()).collect();
-                choices::rank(engine, &opening, &heard, &question, &sentences).await?
+                choices::rank(engine, &opening, &self.heard(sees), &question, &sentences).await?
             }
-            Action::Judge => {
+            Choice::Judge { roles } => {
                 let last = |role: &String| {
                     sees.iter()
                         .map(|&place| &self.lines[place])
                         .rfind(|line| line.role == *role)
                         .map_or("", |line| &line.text)
                 };
-                let texts = [last(&options[0]), last(&options[1])];
+                let texts = roles.each_ref().map(last);
                 let verdict = choices::judge(engine, &opening, &self.scenario.task, texts, &question).await?;
-                prompt = opening.ask(&[], &crate::judging::question(&self.scenario.task, texts, &question));
+                prompt = opening.ask(&[], &judging::question(&self.scenario.task, texts, &question));
                 remark = if verdict.orders_disagree() { " The two orders disagreed." } else { " Both orders agreed." };
                 vec![verdict.first_wins(), 1.0 - verdict.first_wins()]
             }
-            _ => {
-                let seed = self.settings.seed + (self.lines.len() + place) as u64;
-                let steering = Steering { start: self.fill(&step.start), stops: opening.stops(), guidance: None };
-                let line = Line { prompt, ..self.line(act, Source::Model) };
-                let sampling =
-                    Sampling { seed, max_tokens: step.tokens.unwrap_or(USUAL_TOKENS), ..self.settings.sampling() };
-                return speak(engine, line, sampling, steering, &|text| (backstage.show)(place, text)).await;
-            }
         };
+        let options = among.options();
         let choice = options[best(&shares)].clone();
         let text = format!("{} {choice}.{remark}", step.start).trim().into();
         Ok(Line {
@@ -168,7 +179,7 @@ impl Run {
             prompt,
             tokens: 1,
             shares: options.into_iter().zip(shares).collect(),
-            ..self.line(act, Source::Choice(step.action))
+            ..self.line(act, Source::Choice(among.action()))
         })
     }
 
@@ -178,7 +189,7 @@ impl Run {
         acts: &[Act],
     ) -> Result<Vec<Line>, EngineError> {
         let advice: Vec<_> =
-            acts[0].sees.iter().map(|&place| crate::text::shorten(&self.lines[place].text, 100)).collect();
+            acts[0].sees.iter().map(|&place| crate::base::text::shorten(&self.lines[place].text, 100)).collect();
         let need = format!("{} {}", self.fill(&acts[0].step.prompt), advice.join(" "));
         let ranked = choices::recruit(backstage.engine, need.trim(), backstage.library).await?;
         let shares: Vec<_> = ranked.iter().take(5).map(|(character, share)| (character.name.clone(), *share)).collect();
@@ -226,4 +237,22 @@ async fn speak(
     let text =
         text.strip_prefix(&format!("{}:", label(&line.role))).filter(|_| given == 0).map_or(text, str::trim_start);
     Ok(Line { text: text.into(), given: given.min(text.len()), tokens: reply.usage.written, ..line })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_sentence_that_was_cut_short_is_dropped() {
+        for (text, given, expected) in [
+            ("It works. But it", 0, "It works."),
+            ("It works. So it does!", 0, "It works. So it does!"),
+            ("Steps:\n1. Mix\n2. Ba", 0, "Steps:\n1. Mix"),
+            ("No end in sight", 0, "No end in sight"),
+            ("I agree. Because", 8, "I agree. Because"),
+        ] {
+            assert_eq!(whole_sentences(text, given).trim_end(), expected);
+        }
+    }
 }

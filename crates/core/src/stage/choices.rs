@@ -2,10 +2,10 @@
 
 use twofold_interface::{Engine, EngineError};
 
-use crate::character::Character;
-pub use crate::judging::compare as judge;
-use crate::likelihood::{label_shares, score_each, shares, total};
-use crate::opening::Opening;
+pub use crate::asking::judging::compare as judge;
+use crate::asking::likelihood::{label_shares, score_each, shares, total};
+use crate::domain::character::Character;
+use crate::domain::opening::Opening;
 
 pub const VOTES: [&str; 2] = ["Yes", "No"];
 /// Of a large library, only the nearest by meaning are put to the model.
@@ -40,7 +40,7 @@ pub async fn recruit<'a>(
         ranked
     };
     let mut candidates: Vec<_> =
-        library.iter().filter(|character| character.kind != crate::character::Kind::Individualized).collect();
+        library.iter().filter(|character| character.kind != crate::domain::character::Kind::Individualized).collect();
     if candidates.len() > SHORTLIST {
         let vectors = engine
             .embed([need.into()].into_iter().chain(candidates.iter().map(|character| character.summary())).collect())
@@ -51,10 +51,10 @@ pub async fn recruit<'a>(
     }
     // The need is scored under each character, not the reverse, so that every score is of the same words.
     let case = |character: &&Character| {
-        let who = format!("You are {}. {}", character.name, crate::text::shorten(&character.description, 120));
+        let who = format!("You are {}. {}", character.name, crate::base::text::shorten(&character.description, 120));
         (Opening::of_base_prompt(&who).ask(&[], "What can you help with?"), format!("I can help with this: {need}"))
     };
-    let scored = crate::likelihood::score_all(engine, candidates.iter().map(case).collect()).await?;
+    let scored = crate::asking::likelihood::score_all(engine, candidates.iter().map(case).collect()).await?;
     Ok(by_score(candidates, shares(&scored.iter().map(total).collect::<Vec<_>>())))
 }
 

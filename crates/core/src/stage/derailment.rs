@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::{Line, Run, Source};
-use crate::text::{has_phrase, words};
+use crate::base::text::{has_phrase, words};
 
 /// The share of their words that two lines have in common, at which one echoes the other.
 const ECHO: f64 = 0.9;

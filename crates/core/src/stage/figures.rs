@@ -3,8 +3,8 @@
 use std::f64::consts::TAU;
 
 use super::{Run, Source, label};
+use crate::base::text::{escape, shorten};
 use crate::report::{Chart, Point, Series};
-use crate::text::{escape, shorten};
 
 const CENTRE: (f64, f64) = (150.0, 105.0);
 const RADII: (f64, f64) = (105.0, 72.0);
@@ -55,7 +55,7 @@ impl Run {
             let face = if self.taken.contains(&part.role) {
                 "You".into()
             } else {
-                crate::character::face(speaker.split(' ').next().unwrap_or_default(), &name)
+                crate::domain::character::face(speaker.split(' ').next().unwrap_or_default(), &name)
             };
             svg += &format!(
                 r#"<g class="{class}" transform="translate({x:.0} {y:.0})"><circle r="{FACE_RADIUS}"/><text y="6" font-size="17">{}</text><text y="34" font-size="12">{}</text></g>"#,

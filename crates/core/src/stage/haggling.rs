@@ -1,6 +1,6 @@
 //! What a customer's words come to. Coins move only on a clear bid or a clear yes.
 
-use crate::text::{has_phrase, words};
+use crate::base::text::{has_phrase, words};
 
 const LEAVES: [&str; 5] = ["bye", "goodbye", "farewell", "leave", "leaving"];
 const COMPLAINS: [&str; 12] = [

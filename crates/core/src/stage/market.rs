@@ -8,8 +8,8 @@ use super::choices::similarity;
 use super::haggling::Move;
 use super::routing::Act;
 use super::{Line, Run, Source};
-use crate::likelihood::best;
-use crate::text::words;
+use crate::asking::likelihood::best;
+use crate::base::text::words;
 
 /// The kind of the note that tells the trader about the customer.
 pub(super) const PROFILE_KIND: &str = "profile";
@@ -130,11 +130,12 @@ impl Run {
         &mut self,
         backstage: &Backstage<'_, impl Engine>,
         act: &Act,
+        uses_profile: bool,
     ) -> Result<Vec<Line>, EngineError> {
         let (mut shop, mut lines) = (self.scenario.shop.clone().unwrap_or_default(), Vec::new());
         let (mut text, mut choice) = shop.haggle(act.sees.last().map_or("", |&place| &self.lines[place].text));
         if choice != "left" && shop.offer.is_none() {
-            let (facts, purchases) = if self.may_use_profile && act.step.uses_profile {
+            let (facts, purchases) = if self.may_use_profile && uses_profile {
                 (backstage.facts, backstage.purchases)
             } else {
                 Default::default()

@@ -7,6 +7,7 @@ mod derailment;
 mod figures;
 mod haggling;
 mod market;
+mod protocol;
 mod routing;
 mod scenario;
 mod sharing;
@@ -23,14 +24,14 @@ pub use sharing::{SharedScenario, recast};
 use twofold_interface::Message;
 pub use validation::ScenarioError;
 
-use crate::Id;
-use crate::character::Character;
-use crate::conversation::Time;
-use crate::opening::Opening;
-use crate::record::Stored;
-use crate::settings::Settings;
+use crate::base::Id;
+use crate::base::Time;
+use crate::base::record::Stored;
 /// A role as a transcript names it.
-pub use crate::text::capitalized as label;
+pub use crate::base::text::capitalized as label;
+use crate::domain::character::Character;
+use crate::domain::opening::Opening;
+use crate::domain::settings::Settings;
 
 /// The role, and the kind, of what the user throws in from outside the cast.
 const VISITOR: &str = "visitor";
@@ -61,6 +62,8 @@ pub struct Run {
     typed: BTreeMap<String, String>,
     /// The step that is next in each loop that is open, outermost first, and that loop's round.
     cursor: Vec<(usize, usize)>,
+    #[serde(skip)]
+    protocol: protocol::Protocol,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -140,7 +143,7 @@ impl Run {
             let unknown = || {
                 ScenarioError::at(
                     &format!("cast[{index}].character"),
-                    format!("“{}” is not in the library", crate::text::shorten(&part.character, 40)),
+                    format!("“{}” is not in the library", crate::base::text::shorten(&part.character, 40)),
                 )
             };
             let character =
@@ -162,7 +165,9 @@ impl Run {
         let speaker =
             self.cast.get(role).and_then(|opening| opening.speaker.as_ref()).filter(|_| !self.taken.contains(role));
         speaker
-            .map(|speaker| format!("{} {}", crate::character::face(&speaker.avatar, &speaker.name), speaker.name))
+            .map(|speaker| {
+                format!("{} {}", crate::domain::character::face(&speaker.avatar, &speaker.name), speaker.name)
+            })
             .unwrap_or_default()
     }
 
@@ -228,6 +233,6 @@ impl Stored for Run {
     }
 
     fn is_kept(&self) -> bool {
-        crate::profile::is_kept(&self.profile)
+        crate::domain::profile::is_kept(&self.profile)
     }
 }

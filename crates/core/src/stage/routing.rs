@@ -1,6 +1,6 @@
 //! Whose turn it is, what they see, and when a loop or the run ends. No model has a say in it.
 
-use super::scenario::{Action, Step};
+use super::protocol::{Deed, Direction, Instruction};
 use super::{Ending, Line, Run, VISITOR, derailment};
 
 /// A small model loses the thread of more.
@@ -10,28 +10,31 @@ const MOST_SEEN: usize = 8;
 #[derive(Clone)]
 pub struct Act {
     pub role: String,
-    pub step: Step,
+    pub step: Instruction,
     /// Places in the run's lines.
     pub sees: Vec<usize>,
 }
 
 impl Run {
-    /// The steps of the loop at `depth`, where 0 is the scenario itself.
-    fn steps_at(&self, depth: usize) -> &[Step] {
-        self.cursor[..depth]
-            .iter()
-            .fold(&self.scenario.steps, |steps, &(index, _)| steps.get(index).map_or(&[], |step| &step.steps))
+    /// The next step of the loop at `depth`, where 0 is the scenario itself.
+    fn step_at(&self, depth: usize) -> Option<&Direction> {
+        let steps = match depth.checked_sub(1).map(|outer| self.step_at(outer)) {
+            None => self.protocol.of(&self.scenario.steps),
+            Some(Some(Direction::Repeat { body, .. })) => body,
+            Some(_) => return None,
+        };
+        steps.get(self.cursor.get(depth)?.0)
     }
 
-    fn step_at(&self, depth: usize) -> Option<&Step> {
-        self.steps_at(depth).get(self.cursor.get(depth)?.0)
+    fn is_last_round(&self, depth: usize) -> bool {
+        !matches!(self.step_at(depth - 1), Some(Direction::Repeat { times, .. }) if self.cursor[depth].1 + 1 < *times)
     }
 
     fn has_seen(&self, role: &str, place: usize) -> bool {
         self.lines[place..].iter().any(|line| line.role == role && line.saw.contains(&place))
     }
 
-    fn visible(&self, role: &str, step: &Step) -> Vec<usize> {
+    fn visible(&self, role: &str, step: &Instruction) -> Vec<usize> {
         let may_see =
             |line: &Line| line.to.is_empty() || line.role == role || line.to.iter().any(|other| other == role);
         let mut seen = Vec::<usize>::new();
@@ -41,7 +44,8 @@ impl Run {
                 .any(|&later| (&self.lines[later].role, &self.lines[later].kind) == (&line.role, &line.kind));
             let is_wanted = (step.sees.contains(&line.kind) || step.watches.contains(&line.kind))
                 && (step.sees_all || !is_outdated);
-            let is_interjection = line.kind == VISITOR && step.action == Action::Say && !self.has_seen(role, place);
+            let is_interjection =
+                line.kind == VISITOR && matches!(step.deed, Deed::Say { .. }) && !self.has_seen(role, place);
             seen.extend((is_wanted || is_interjection).then_some(place));
         }
         seen.into_iter().take(MOST_SEEN).rev().collect()
@@ -51,9 +55,7 @@ impl Run {
     pub(super) fn acts(&self) -> Vec<Act> {
         let step =
             self.cursor.len().checked_sub(1).and_then(|depth| self.step_at(depth)).filter(|_| self.ended.is_none());
-        let steps = step.map_or(&[][..], |step| {
-            if step.action == Action::Together { &step.steps } else { std::slice::from_ref(step) }
-        });
+        let steps = step.map(Direction::instructions).unwrap_or_default();
         let acts = steps.iter().flat_map(|step| {
             step.who.iter().map(|role| Act { role: role.clone(), step: step.clone(), sees: self.visible(role, step) })
         });
@@ -87,14 +89,12 @@ impl Run {
             let depth = self.cursor.len() - 1;
             match self.step_at(depth) {
                 None if depth == 0 => self.ended = Some(Ending::Finished),
-                None if depth >= idle_from
-                    || Some(self.cursor[depth].1 + 1) >= self.step_at(depth - 1).and_then(|step| step.times) =>
-                {
+                None if depth >= idle_from || self.is_last_round(depth) => {
                     self.pass(depth - 1);
                     idle_from = if idle_from >= depth { usize::MAX } else { idle_from };
                 }
                 None => (self.cursor[depth], idle_from) = ((0, self.cursor[depth].1 + 1), depth),
-                Some(step) if step.action == Action::Repeat => {
+                Some(Direction::Repeat { .. }) => {
                     self.cursor.push((0, 0));
                     idle_from = idle_from.min(depth + 1);
                 }
@@ -107,11 +107,10 @@ impl Run {
 
     /// Posts a step's lines, and applies every stop rule.
     pub(super) fn post(&mut self, lines: Vec<Line>, may_echo: bool) {
-        let is_met = |step: &Step| {
-            !step.until.is_empty()
-                && lines.last().is_some()
-                && lines.iter().all(|line| line.choice.eq_ignore_ascii_case(&step.until))
-        };
+        let is_chosen =
+            |until: &String| !lines.is_empty() && lines.iter().all(|line| line.choice.eq_ignore_ascii_case(until));
+        let is_met =
+            |step: &Direction| matches!(step, Direction::Repeat { until: Some(until), .. } if is_chosen(until));
         let innermost = self.cursor.len() - 1;
         let depth = (0..innermost).find(|&depth| self.step_at(depth).is_some_and(is_met)).unwrap_or(innermost);
         let first = self.lines.len();

@@ -7,9 +7,9 @@ use serde_json::{Map, Value};
 
 use super::market::Shop;
 use super::validation::{self, ScenarioError};
-use crate::Id;
-use crate::loose::Loose;
-use crate::record::Stored;
+use crate::base::Id;
+use crate::base::loose::Loose;
+use crate::base::record::Stored;
 
 pub(super) const VERSION: u32 = 1;
 /// Without the cards of its cast.

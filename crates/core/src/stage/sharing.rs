@@ -4,10 +4,11 @@ use serde_json::{Map, Value, json};
 
 use super::scenario::{BUILT_IN, Scenario};
 use super::validation::ScenarioError;
-use crate::character::{Character, Kind};
-use crate::link::{self, LinkError};
-use crate::loose::Loose;
-use crate::{Id, card};
+use crate::base::Id;
+use crate::base::loose::Loose;
+use crate::domain::character::{Character, Kind};
+use crate::formats::card;
+use crate::formats::link::{self, LinkError};
 
 /// A scenario with the characters of its cast, and a seed.
 #[derive(Clone, Debug, PartialEq)]
@@ -45,9 +46,9 @@ impl SharedScenario {
             part["character"].text().is_empty()
                 || characters.iter().any(|character| part["character"] == character.id.as_str())
         };
-        let seed = json["seed"]
-            .as_u64()
-            .filter(|seed| crate::settings::SEEDS.contains(seed) && file["cast"].items().iter().all(is_carried));
+        let seed = json["seed"].as_u64().filter(|seed| {
+            crate::domain::settings::SEEDS.contains(seed) && file["cast"].items().iter().all(is_carried)
+        });
         Ok(Self { seed: seed.ok_or(LinkError::Damaged)?, file, characters })
     }
 
@@ -70,7 +71,7 @@ impl SharedScenario {
         let (Scenario { cast, characters: cards, .. }, mut file) = Scenario::read_with_file(text)?;
         let mut characters = Vec::new();
         for (name, json) in cards.into_iter().filter(|(name, _)| cast.iter().any(|part| part.character == *name)) {
-            let place = format!("characters.{}", crate::text::shorten(&name, 40));
+            let place = format!("characters.{}", crate::base::text::shorten(&name, 40));
             let refusal = |cause: String| ScenarioError::at(&place, cause.trim_end_matches('.').into());
             let id = Id::of(&json);
             let character = card::from_json(json, &name).map_err(|error| refusal(error.to_string()))?;

@@ -95,7 +95,7 @@ fn check_step(scenario: &Scenario, kinds: &[&str], step: &Step, place: &str, dep
         Some(index) => require(
             false,
             &format!("{place}.{name}[{index}]"),
-            &format!("“{}” is an unknown {noun}", crate::text::shorten(&listed[index], 40)),
+            &format!("“{}” is an unknown {noun}", crate::base::text::shorten(&listed[index], 40)),
         ),
         None => Ok(()),
     };

@@ -77,7 +77,7 @@ fn holds(whole: &Value, part: &Value) -> bool {
 #[test]
 fn another_programs_cards_survive_every_chain_of_formats() {
     let Ok(folder) = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../../shared/cards").read_dir() else {
-        return eprintln!("skipped: there is no shared folder of cards beside the project");
+        return twofold_fixtures::skip("there is no shared folder of cards beside the project");
     };
     let paths: Vec<_> = folder
         .map(|entry| entry.unwrap().path())
@@ -130,6 +130,14 @@ fn every_kind_of_text_chunk_is_read_on_either_side_of_the_pixels() {
         card::read(&png(&chunk(b"tEXt", &[b"chara\0", &text[..]].concat()), &newer), "").unwrap().character.name,
         "Newer"
     );
+}
+
+#[test]
+fn a_wrong_checksum_refuses_a_png_only_if_it_is_the_cards() {
+    let card = chunk(b"tEXt", format!("chara\0{}", STANDARD.encode(ada().to_string())).as_bytes());
+    let (title, spoil) = (chunk(b"tEXt", b"Title\0x"), |chunk: &[u8]| [&chunk[..chunk.len() - 4], b"oops"].concat());
+    assert_eq!(card::read(&png(&spoil(&title), &card), "").unwrap().picture(), Some(&png(&title, &[])[..]));
+    assert!(card::read(&png(&title, &spoil(&card)), "").unwrap_err().to_string().contains("checksum"));
 }
 
 #[test]

@@ -64,7 +64,7 @@ fn always_answering_a_reproduces_the_published_bart_row() {
     let Ok(csv) =
         std::fs::read_to_string(concat!(env!("CARGO_MANIFEST_DIR"), "/../../../shared/data/mpi120_second_person.csv"))
     else {
-        return eprintln!("skipped: there is no shared folder of data beside the project");
+        return twofold_fixtures::skip("there is no shared folder of data beside the project");
     };
     let report = run(Instrument::Personality, json!({ "method": "choice", "inventory": "file", "csv": csv })).unwrap();
     let row: Vec<_> = report.tables[0].rows[..5].iter().map(|row| &row[2..]).collect();

@@ -3,11 +3,16 @@
 mod backups;
 mod card_prompts;
 mod cards;
+mod deletion;
 mod files;
+mod flow;
 mod lab;
 mod learning;
+mod library;
 mod memory;
+mod memory_index;
 mod prompts;
+mod records;
 mod retrieval;
 mod scripted;
 mod sharing;

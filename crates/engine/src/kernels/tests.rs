@@ -154,6 +154,28 @@ proptest! {
 }
 
 #[test]
+fn the_number_of_threads_changes_no_bit() {
+    let heads = Heads { query: 6, key_value: 2, size: 64 };
+    let (weights, inputs) = (noise(1, heads.projected_width(), 256), noise(2, 70, 256));
+    let layer = |precision| {
+        let (mut cache, frequencies) = (PagedCache::new(&PagePool::new(1, heads, 0, 0).0), [0.01; 32]);
+        let spans = RefCell::new(vec![Span { cache: &mut cache, first_position: 0, tokens: inputs.len() }]);
+        let attention =
+            Attention { heads, layer: 0, rotary: &Rotary::new(&frequencies, 0..inputs.len()), spans: &spans };
+        let projected = apply(&matrix(precision, weights.clone()).0, &inputs);
+        apply(
+            &SwiGlu { width: 192 },
+            &apply(&RmsNorm { gains: vec![1.0; 384], epsilon: 1e-5 }, &apply(&attention, &projected)),
+        )
+    };
+    for precision in [Precision::Q8, Precision::Q4] {
+        let shared = layer(precision);
+        // Inside a job the pool is taken, so each kernel runs on one thread.
+        pool::split(2, |_| assert!(layer(precision) == shared));
+    }
+}
+
+#[test]
 fn the_largest_sums_do_not_overflow() {
     let extremes = vec![vec![1.0; 64], vec![-1.0; 64], vec![0.0; 64]];
     for precision in [Precision::Q8, Precision::Q4] {

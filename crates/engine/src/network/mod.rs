@@ -2,12 +2,14 @@
 
 mod llama;
 mod shape;
+#[cfg(feature = "stock")]
 mod stock;
 
 use candle_core::Result;
 
 pub use llama::Llama;
 pub use shape::Shape;
+#[cfg(feature = "stock")]
 pub use stock::Stock;
 
 /// The next tokens of one sequence.

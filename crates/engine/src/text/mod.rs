@@ -11,8 +11,6 @@ use twofold_interface::{EngineError, Layout, LoadError, Message, Role};
 use crate::gguf::Gguf;
 use template::{Piece, Template};
 use vocabulary::Markers;
-#[cfg(not(target_arch = "wasm32"))]
-pub use vocabulary::kind;
 
 /// Far more than any context holds, and little enough to tokenize within a second or two.
 const MOST_TEXT_BYTES: usize = 1 << 20;

@@ -17,7 +17,7 @@ use twofold_interface::LoadError;
 use crate::gguf::{Gguf, corrupt};
 
 /// The values of `tokenizer.ggml.token_type`.
-pub mod kind {
+mod kind {
     pub const NORMAL: i32 = 1;
     pub const CONTROL: i32 = 3;
     pub const USER_DEFINED: i32 = 4;

@@ -4,6 +4,7 @@ mod batching;
 mod files;
 mod golden;
 mod llama_cpp;
+mod quantizing;
 mod steering;
 mod text;
 

@@ -1,0 +1,57 @@
+//! The models that Twofold ships with, and where they come from.
+//!
+//! It is apart from `twofold-core` so that `cargo xtask` can start without compiling that.
+
+pub mod parts;
+
+use std::collections::BTreeMap;
+use std::sync::LazyLock;
+
+use serde::Deserialize;
+
+#[derive(Debug, Deserialize)]
+pub struct Catalogue {
+    /// The first is the recommended one.
+    pub chat: Vec<Model>,
+    pub embedder: Model,
+}
+
+#[derive(Debug, Deserialize)]
+pub struct Model {
+    pub id: String,
+    pub name: String,
+    pub advice: String,
+    pub licence: String,
+    /// The size of the quantized file.
+    pub bytes: u64,
+    /// On the Hugging Face hub.
+    pub repository: String,
+    pub revision: String,
+    pub files: BTreeMap<String, SourceFile>,
+}
+
+#[derive(Debug, Deserialize)]
+pub struct SourceFile {
+    pub bytes: u64,
+    pub sha256: String,
+}
+
+pub static CATALOGUE: LazyLock<Catalogue> = LazyLock::new(|| {
+    serde_json::from_str(include_str!("../../../models/catalogue.json")).expect("the catalogue is valid")
+});
+
+impl Catalogue {
+    pub fn all(&self) -> impl Iterator<Item = &Model> {
+        self.chat.iter().chain([&self.embedder])
+    }
+
+    pub fn chat_model(&self, id: &str) -> Option<&Model> {
+        self.chat.iter().find(|model| model.id == id)
+    }
+}
+
+impl Model {
+    pub fn file_name(&self) -> String {
+        format!("{}.gguf", self.id)
+    }
+}

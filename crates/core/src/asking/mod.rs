@@ -1,0 +1,6 @@
+//! Ways to ask a model one thing, outside any conversation.
+
+pub(crate) mod judging;
+pub mod likelihood;
+pub mod pace;
+pub mod speech;

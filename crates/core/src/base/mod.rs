@@ -1,0 +1,13 @@
+//! Ids, records, vectors and text helpers. Nothing here knows what a persona is.
+
+mod id;
+pub mod loose;
+pub mod record;
+pub mod text;
+pub mod vector;
+
+pub use id::Id;
+pub(crate) use id::random_bytes;
+
+/// Milliseconds since 1970, in UTC.
+pub type Time = u64;

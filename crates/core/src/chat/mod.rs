@@ -1,0 +1,12 @@
+//! From a message to every pane's reply: prompts, the context window, and the flow of a turn.
+
+pub mod flow;
+pub mod markdown;
+mod persona;
+pub mod plan;
+pub mod prompt;
+pub mod transcript;
+pub mod turn;
+mod window;
+
+pub use persona::user_name;

@@ -1,0 +1,108 @@
+//! What a pane's character or base prompt brings to a turn, within the room that there is.
+
+use twofold_interface::{Engine, EngineError, Message, Role};
+
+use crate::base::loose::Loose;
+use crate::chat::prompt::Thread;
+use crate::chat::turn::{MOST_MESSAGE_BYTES, Scene};
+use crate::domain::character::macros::{Macros, NEUTRAL_USER};
+use crate::domain::lore::{self, Fired};
+use crate::domain::opening::{Casting, Opening};
+use crate::domain::pane::Pane;
+use crate::domain::profile::Profile;
+use crate::domain::settings::Settings;
+
+/// A small model needs this many to find a voice. Further ones give way to the conversation.
+const KEPT_EXAMPLES: usize = 2;
+
+/// About what a chat template adds to an exchange.
+const TEMPLATE_TOKENS: usize = 10;
+
+impl Scene {
+    fn casting(&self, pane: Pane) -> Casting<'_> {
+        let Settings { seed, has_reminder, .. } = self.settings;
+        Casting {
+            user: user_name(&self.profile, pane),
+            greeting: self.conversation.chosen_greeting(),
+            seed,
+            has_reminder,
+        }
+    }
+
+    /// With as many examples as fit in half of the room.
+    pub(crate) async fn opening(&self, engine: &impl Engine, pane: Pane) -> Result<Opening, EngineError> {
+        if !pane.has_character() {
+            return Ok(Opening::of_base_prompt(&self.base_prompt));
+        }
+        let mut opening = Opening::cast(&self.character, self.casting(pane));
+        if opening.examples.len() > KEPT_EXAMPLES {
+            let examples = opening.examples.iter().map(|example| format!("{} {}", example.user, example.reply));
+            let mut spent = 0;
+            let sizes = count_tokens(engine, [opening.system.clone()].into_iter().chain(examples)).await?;
+            let fitting = sizes.iter().position(|size| {
+                spent += size + TEMPLATE_TOKENS;
+                2 * spent > self.settings.room()
+            });
+            opening.examples.truncate(fitting.unwrap_or(sizes.len()).saturating_sub(1).max(KEPT_EXAMPLES));
+        }
+        Ok(opening)
+    }
+
+    /// The entries of the character's lorebook that `message` calls up.
+    pub(crate) async fn lore(
+        &self,
+        engine: &impl Engine,
+        thread: &Thread<'_>,
+        pane: Pane,
+        message: &str,
+    ) -> Result<Vec<Fired>, EngineError> {
+        let book = &self.character.card["character_book"];
+        if !pane.has_character() || self.character.is_raw || book["entries"].items().is_empty() {
+            return Ok(Vec::new());
+        }
+        let (casting, greeting) = (self.casting(pane), thread.opening.greeting.as_str());
+        let history = thread.history.iter().flat_map(|kept| [kept.turn.text.as_str(), &kept.reply.text]);
+        let chat = lore::Chat {
+            messages: [greeting].into_iter().chain(history).chain([message]).filter(|text| !text.is_empty()).collect(),
+            earlier: thread.history.iter().map(|kept| kept.reply.lore.as_slice()).collect(),
+            greeting: casting.greeting.filter(|_| !greeting.is_empty()),
+            seed: casting.seed,
+        };
+        let candidates = lore::activate(book, &chat, &Macros::new(&self.character, casting.user, casting.seed));
+        let tokens = count_tokens(engine, candidates.iter().map(|candidate| candidate.fired.text.clone())).await?;
+        // A quarter of the context is what SillyTavern ships with.
+        let budget = book["token_budget"].count().filter(|&budget| budget > 0).unwrap_or(self.settings.context / 4);
+        Ok(lore::spend(candidates, &tokens, budget.min(self.settings.room() / 2)))
+    }
+}
+
+/// What `{{user}}` becomes. Only a pane that has the profile learns the name.
+pub fn user_name(profile: &Profile, pane: Pane) -> &str {
+    Some(profile.name.trim()).filter(|name| pane.has_profile() && !name.is_empty()).unwrap_or(NEUTRAL_USER)
+}
+
+/// The size of each text, for as many of them as could ever fit a context.
+pub async fn count_tokens(
+    engine: &impl Engine,
+    texts: impl Iterator<Item = String>,
+) -> Result<Vec<usize>, EngineError> {
+    let (mut joined, mut ends) = (String::new(), Vec::new());
+    for text in texts {
+        if joined.len() + text.len() > MOST_MESSAGE_BYTES {
+            break;
+        }
+        joined.extend([text.trim(), "\n"]);
+        ends.push(joined.len() - 1);
+    }
+    if ends.is_empty() {
+        return Ok(Vec::new());
+    }
+    let layout = engine.lay_out(vec![Message::new(Role::User, joined)]).await?;
+    let start = layout.messages[0].start;
+    let mut before = layout.tokens_before(start);
+    let size = |end: usize| {
+        let previous = std::mem::replace(&mut before, layout.tokens_before(start + end));
+        before - previous
+    };
+    Ok(ends.into_iter().map(size).collect())
+}

@@ -1,0 +1,106 @@
+//! The Big Five, and the portrait that a character's sliders write.
+
+use serde::{Deserialize, Serialize};
+
+use super::Character;
+use crate::base::loose::Loose;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub enum Trait {
+    #[serde(rename = "O")]
+    Openness,
+    #[serde(rename = "C")]
+    Conscientiousness,
+    #[serde(rename = "E")]
+    Extraversion,
+    #[serde(rename = "A")]
+    Agreeableness,
+    #[serde(rename = "N")]
+    Neuroticism,
+}
+
+/// From -2 to 2 for each of [`Trait::ALL`]. Zero says nothing.
+pub type Levels = [i8; 5];
+
+impl Trait {
+    pub const ALL: [Self; 5] =
+        [Self::Openness, Self::Conscientiousness, Self::Extraversion, Self::Agreeableness, Self::Neuroticism];
+
+    pub fn title(self) -> &'static str {
+        ["Openness", "Conscientiousness", "Extraversion", "Agreeableness", "Neuroticism"][self as usize]
+    }
+
+    pub fn letter(self) -> &'static str {
+        &self.title()[..1]
+    }
+
+    /// Low, then high. No inventory statement that Twofold ships or is tested on uses these words.
+    fn adjectives(self) -> [[&'static str; 5]; 2] {
+        match self {
+            Self::Openness => [
+                ["conventional", "unimaginative", "incurious", "literal-minded", "unintellectual"],
+                ["inventive", "intellectual", "artistic", "philosophical", "visionary"],
+            ],
+            Self::Conscientiousness => [
+                ["sloppy", "disorganized", "lazy", "unreliable", "negligent"],
+                ["diligent", "methodical", "disciplined", "meticulous", "dependable"],
+            ],
+            Self::Extraversion => [
+                ["shy", "withdrawn", "introverted", "timid", "solitary"],
+                ["outgoing", "sociable", "chatty", "gregarious", "extraverted"],
+            ],
+            Self::Agreeableness => [
+                ["selfish", "callous", "rude", "hostile", "uncaring"],
+                ["compassionate", "warm", "considerate", "generous", "caring"],
+            ],
+            Self::Neuroticism => [
+                ["serene", "secure", "unflappable", "even-tempered", "contented"],
+                ["anxious", "moody", "insecure", "tense", "gloomy"],
+            ],
+        }
+    }
+}
+
+/// A sentence for each trait that is set, as in the first two steps of P² prompting.
+pub fn portrait(levels: Levels) -> String {
+    let sentence = |(big, level): (Trait, i8)| {
+        let [a, b, c, d, e] = big.adjectives()[usize::from(level > 0)];
+        match level.unsigned_abs() {
+            0 => None,
+            1 => Some(format!("You are rather {a} and {b}.")),
+            _ => Some(format!("You are extremely {a}, {b}, {c}, {d} and {e}.")),
+        }
+    };
+    Trait::ALL.into_iter().zip(levels).filter_map(sentence).collect::<Vec<_>>().join(" ")
+}
+
+impl Character {
+    /// Rewrites the portrait in the card's personality, and leaves the rest of that text as it is.
+    pub fn set_trait(&mut self, big: Trait, level: i8) {
+        let old = portrait(self.traits);
+        self.traits[big as usize] = level;
+        let (new, text) = (portrait(self.traits), self.card["personality"].text());
+        let text = if !old.is_empty() && text.contains(&old) {
+            text.replacen(&old, &new, 1)
+        } else {
+            format!("{text}\n{new}")
+        };
+        *self.card.place("/personality") = text.trim().into();
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn sliders_rewrite_only_their_own_words() {
+        let mut character =
+            Character { card: serde_json::json!({ "personality": "Loves tea." }), ..Character::blank() };
+        character.set_trait(Trait::Extraversion, 2);
+        character.set_trait(Trait::Extraversion, -1);
+        assert_eq!(character.card["personality"], "Loves tea.\nYou are rather shy and withdrawn.");
+        character.set_trait(Trait::Extraversion, 0);
+        assert_eq!(character.card["personality"], "Loves tea.");
+    }
+}

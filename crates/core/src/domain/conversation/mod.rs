@@ -1,0 +1,156 @@
+//! A conversation: a tree of turns, each a message and the panes' replies to it.
+//!
+//! A turn keeps what was typed and the ids of the facts that were used, never a finished prompt.
+//! So a fact that is deleted leaves no copy behind here.
+
+mod branches;
+mod reply;
+mod traces;
+
+use std::collections::{BTreeMap, HashMap};
+
+pub use reply::{Author, Outcome, Reply, Timing};
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::base::record::Stored;
+use crate::base::{Id, Time};
+use crate::domain::gist::Gist;
+use crate::domain::opening::{Opening, Speaker};
+use crate::domain::pane::Pane;
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Conversation {
+    pub id: Id,
+    pub profile: Id,
+    /// Every turn follows its parent. Editing or repeating a turn adds a sibling.
+    pub turns: Vec<Turn>,
+    /// The last turn of the branch that is showing.
+    pub head: Option<Id>,
+    /// By the hash of their content.
+    pub openings: BTreeMap<Id, Opening>,
+    /// Empty until the user names it.
+    #[serde(default)]
+    pub title: String,
+    /// Which of a character's greetings opens it.
+    #[serde(default)]
+    pub greeting: usize,
+    /// The header of the chat log that it was imported from.
+    #[serde(default)]
+    pub log: Value,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Turn {
+    pub id: Id,
+    pub parent: Option<Id>,
+    pub sent: Time,
+    /// As typed. It is empty where, in a chat log, the character spoke unasked.
+    pub text: String,
+    /// The first turn with this message, if this one only answers it again.
+    pub repeats: Option<Id>,
+    /// Absent if the message is not to be remembered.
+    pub gist: Option<Gist>,
+    pub replies: BTreeMap<Pane, Reply>,
+    /// A chat log's notice, which no prompt holds.
+    #[serde(default)]
+    pub is_hidden: bool,
+    /// A chat log's other fields for the message, and for the reply.
+    #[serde(default)]
+    pub log: Value,
+}
+
+impl Turn {
+    pub fn new(parent: Option<Id>, text: &str, sent: Time) -> Self {
+        Self { id: Id::random(), parent, sent, text: text.into(), ..Self::default() }
+    }
+
+    /// Names the message, however often it was answered.
+    pub fn origin(&self) -> &Id {
+        self.repeats.as_ref().unwrap_or(&self.id)
+    }
+}
+
+impl Conversation {
+    pub fn new(id: Id, profile: Id) -> Self {
+        Self { id, profile, ..Self::default() }
+    }
+
+    /// Its title, or else its first message.
+    pub fn name(&self) -> String {
+        let texts = [&self.title].into_iter().chain(self.turns.iter().map(|turn| &turn.text));
+        crate::base::text::shorten(
+            texts.into_iter().find(|text| !text.trim().is_empty()).map_or("Conversation", |text| text),
+            80,
+        )
+    }
+
+    /// Whether every word of `query` is in its title, or in one turn of it.
+    pub fn matches(&self, query: &str) -> bool {
+        let said = |turn: &Turn| {
+            let speakers = turn.replies.values().filter_map(|reply| Some(&self.speaker(reply)?.name));
+            let texts = turn.replies.values().map(|reply| &reply.text).chain(speakers).chain([&turn.text]);
+            texts.flat_map(|text| [text, " "]).collect::<String>()
+        };
+        [self.title.clone()]
+            .into_iter()
+            .chain(self.turns.iter().map(said))
+            .any(|text| crate::base::text::has_every_word(&text, query))
+    }
+
+    /// An imported chat has had its greeting already.
+    pub fn chosen_greeting(&self) -> Option<usize> {
+        self.log.is_null().then_some(self.greeting)
+    }
+
+    pub fn turn(&self, id: &Id) -> Option<&Turn> {
+        self.turns.iter().rfind(|turn| turn.id == *id)
+    }
+
+    pub fn last_turn(&self) -> Option<&Turn> {
+        self.turn(self.head.as_ref()?)
+    }
+
+    /// The turns from the first down to `last`.
+    pub fn branch(&self, last: Option<&Id>) -> Vec<&Turn> {
+        // Taking each turn out as it is passed ends the walk even in a damaged, circular tree.
+        let mut unvisited: HashMap<_, _> = self.turns.iter().map(|turn| (&turn.id, turn)).collect();
+        let first = last.and_then(|id| unvisited.remove(id));
+        let mut branch: Vec<_> = std::iter::successors(first, |turn| unvisited.remove(turn.parent.as_ref()?)).collect();
+        branch.reverse();
+        branch
+    }
+
+    pub fn speaker(&self, reply: &Reply) -> Option<&Speaker> {
+        self.openings.get(&reply.opening)?.speaker.as_ref()
+    }
+
+    /// Adds a turn and shows its branch.
+    pub fn add(&mut self, turn: Turn, openings: impl IntoIterator<Item = Opening>) {
+        self.openings.extend(openings.into_iter().map(|opening| (Id::of(&opening), opening)));
+        self.head = Some(turn.id.clone());
+        self.turns.push(turn);
+    }
+
+    pub fn set_reply(&mut self, turn: &Id, pane: Pane, reply: Reply) {
+        if let Some(turn) = self.turns.iter_mut().rfind(|candidate| candidate.id == *turn) {
+            turn.replies.insert(pane, reply);
+        }
+    }
+
+    pub fn last_active(&self) -> Time {
+        self.turns.last().map_or(0, |turn| turn.sent)
+    }
+}
+
+impl Stored for Conversation {
+    const KIND: &'static str = "conversations";
+
+    fn id(&self) -> &Id {
+        &self.id
+    }
+
+    fn is_kept(&self) -> bool {
+        crate::domain::profile::is_kept(&self.profile)
+    }
+}

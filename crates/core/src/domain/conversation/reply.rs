@@ -1,0 +1,107 @@
+//! One pane's answer to a message, and all that is needed to rebuild its prompt.
+
+use serde::{Deserialize, Serialize};
+use twofold_interface::{Ending, Event, Usage};
+
+use crate::base::Id;
+use crate::domain::lore::Fired;
+use crate::domain::profile::Style;
+use crate::domain::settings::Settings;
+use crate::domain::uses::Use;
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Reply {
+    pub opening: Id,
+    /// Facts and memories, in the order of the prompt.
+    pub uses: Vec<Use>,
+    pub style: Style,
+    /// How many turns at the start of the branch were out of the context window.
+    pub window_start: usize,
+    /// How many of the pane's own turns that left out.
+    pub dropped: usize,
+    /// The hash of the prompt, to tell whether it can still be rebuilt exactly.
+    pub prompt: Id,
+    pub model: String,
+    pub settings: Settings,
+    pub text: String,
+    pub outcome: Outcome,
+    pub usage: Usage,
+    pub timing: Timing,
+    #[serde(default)]
+    pub lore: Vec<Fired>,
+    #[serde(default)]
+    pub author: Author,
+}
+
+/// Whose words a reply is. Only the model's are ever shown as the model's.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Author {
+    #[default]
+    Model,
+    Edited,
+    Imported,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Outcome {
+    /// Still being written, or the page was closed meanwhile.
+    #[default]
+    Unfinished,
+    Complete,
+    /// Cut off at the length setting.
+    Length,
+    /// Cut where it began to speak for the user.
+    Cut,
+    Stopped,
+    /// Erased along with a fact that it used.
+    Erased,
+    Failed(String),
+}
+
+/// In milliseconds.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Timing {
+    /// From sending to the first token.
+    pub waiting: u64,
+    /// From the first token to the last.
+    pub writing: u64,
+}
+
+impl Reply {
+    pub fn new(opening: Id) -> Self {
+        Self { opening, ..Self::default() }
+    }
+
+    /// Tokens a second while writing, once there are enough to tell.
+    pub fn speed(&self) -> Option<f64> {
+        (self.usage.written > 1 && self.timing.writing > 0)
+            .then(|| (self.usage.written - 1) as f64 * 1000.0 / self.timing.writing as f64)
+    }
+
+    /// Takes in an event that came `elapsed` milliseconds after sending.
+    pub fn receive(&mut self, event: &Event, elapsed: u64) {
+        match event {
+            Event::Text(text) => {
+                if self.usage.written == 0 {
+                    self.timing.waiting = elapsed;
+                }
+                self.timing.writing = elapsed.saturating_sub(self.timing.waiting);
+                self.usage.written += 1;
+                self.text.push_str(text);
+            }
+            Event::Generated { ending, usage } => {
+                self.usage = *usage;
+                self.outcome = match ending {
+                    Ending::Complete => Outcome::Complete,
+                    Ending::Length => Outcome::Length,
+                    Ending::Cut => Outcome::Cut,
+                };
+            }
+            Event::Cancelled if self.outcome == Outcome::Unfinished => self.outcome = Outcome::Stopped,
+            Event::Failed(error) => self.outcome = Outcome::Failed(error.to_string()),
+            _ => {}
+        }
+    }
+}

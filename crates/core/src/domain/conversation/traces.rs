@@ -1,0 +1,34 @@
+//! Hides or erases, in a conversation, what a profile has given up.
+
+use super::{Conversation, Outcome, Turn};
+use crate::base::Id;
+use crate::domain::pane::Pane;
+use crate::domain::profile::Traces;
+
+impl Traces {
+    pub fn hides(&self, turn: &Turn, pane: Pane) -> bool {
+        self.turns.contains(turn.origin()) || self.replies.contains(&(turn.id.clone(), pane))
+    }
+
+    pub fn touch(&self, conversation: &Conversation) -> bool {
+        conversation.turns.iter().any(|turn| turn.replies.keys().any(|&pane| self.hides(turn, pane)))
+    }
+
+    /// Removes the messages, and blanks the other replies.
+    pub fn erase(&self, conversation: &mut Conversation) {
+        while let Some(index) = conversation.turns.iter().position(|turn| self.turns.contains(turn.origin())) {
+            let Turn { id, parent, .. } = conversation.turns.remove(index);
+            let links = conversation.turns.iter_mut().map(|turn| &mut turn.parent).chain([&mut conversation.head]);
+            links.filter(|link| link.as_ref() == Some(&id)).for_each(|link| link.clone_from(&parent));
+        }
+        for turn in &mut conversation.turns {
+            for (_, reply) in
+                turn.replies.iter_mut().filter(|(pane, _)| self.replies.contains(&(turn.id.clone(), **pane)))
+            {
+                (reply.text, reply.outcome, reply.prompt, reply.uses) =
+                    (String::new(), Outcome::Erased, Id::default(), Vec::new());
+                reply.lore.clear();
+            }
+        }
+    }
+}

@@ -1,0 +1,57 @@
+//! Which of the stored and the built-in records a user is offered.
+
+use crate::base::Id;
+use crate::domain::character::{self, Character};
+use crate::domain::conversation::Conversation;
+use crate::domain::profile::{self, Profile};
+
+/// One that was made from a profile is offered under that profile alone.
+fn is_offered(character: &Character, profile: &Id) -> bool {
+    character.profile.as_ref().is_none_or(|owner| owner == profile)
+}
+
+/// The user's own by name, then the built-in ones.
+pub fn characters<'a>(stored: &'a [Character], profile: &Id) -> Vec<&'a Character> {
+    let mut own: Vec<_> = stored.iter().filter(|own| is_offered(own, profile)).collect();
+    own.sort_by_cached_key(|character| character.name.to_lowercase());
+    own.into_iter().chain(&*character::BUILT_IN).collect()
+}
+
+pub fn character<'a>(stored: &'a [Character], profile: &Id, id: &Id) -> Option<&'a Character> {
+    stored.iter().find(|own| own.id == *id && is_offered(own, profile)).or_else(|| Character::built_in(id.as_str()))
+}
+
+/// The first example stands in for a profile that is gone.
+pub fn profile(stored: &[Profile], id: &Id) -> Profile {
+    let find = |id: &Id| stored.iter().find(|own| own.id == *id).cloned().or_else(|| Profile::built_in(id));
+    let first = &profile::BUILT_IN[0];
+    find(id).or_else(|| find(&first.id)).unwrap_or_else(|| first.clone())
+}
+
+/// The user's own, then the examples and the guest. An example is stored only once it is changed.
+pub fn profiles(stored: &[Profile], chosen: &Profile) -> Vec<Profile> {
+    let mut all = stored.to_vec();
+    for other in profile::BUILT_IN.iter().chain([chosen]) {
+        if all.iter().all(|listed| listed.id != other.id) {
+            all.push(other.clone());
+        }
+    }
+    all.sort_by_key(|profile| (profile.is_guest(), profile.is_example, profile.name.to_lowercase()));
+    all
+}
+
+/// An empty one, if `id` is not stored yet or is another profile's.
+pub fn conversation(stored: &[Conversation], profile: &Id, id: &Id) -> Conversation {
+    match stored.iter().find(|conversation| conversation.id == *id) {
+        Some(conversation) if conversation.profile == *profile => conversation.clone(),
+        Some(_) => Conversation::new(Id::of(&(id, profile)), profile.clone()),
+        None => Conversation::new(id.clone(), profile.clone()),
+    }
+}
+
+/// The latest first.
+pub fn conversations<'a>(stored: &'a [Conversation], profile: &Id) -> Vec<&'a Conversation> {
+    let mut own: Vec<_> = stored.iter().filter(|conversation| conversation.profile == *profile).collect();
+    own.sort_by_key(|conversation| std::cmp::Reverse(conversation.last_active()));
+    own
+}

@@ -1,0 +1,13 @@
+//! What a user makes and chooses, as plain data. Nothing here asks a model.
+
+pub mod character;
+pub mod conversation;
+pub mod gist;
+pub mod library;
+pub mod lore;
+pub mod opening;
+pub mod pane;
+pub mod preferences;
+pub mod profile;
+pub mod settings;
+pub mod uses;

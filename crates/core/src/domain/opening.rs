@@ -1,0 +1,149 @@
+//! All of a pane's prompt that its persona decides, whatever is said.
+
+use serde::{Deserialize, Serialize};
+use twofold_interface::{Message, Role};
+
+use crate::base::Id;
+use crate::base::loose::Loose;
+use crate::domain::character::macros::{Macros, NEUTRAL_USER};
+use crate::domain::character::{Character, Exchange, Kind};
+
+/// A turn keeps it as it was, because characters can be edited or deleted later.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Opening {
+    /// Absent for the base prompt.
+    pub speaker: Option<Speaker>,
+    pub system: String,
+    pub examples: Vec<Exchange>,
+    #[serde(default)]
+    pub greeting: String,
+    /// Each stands this many messages from the end of the chat.
+    #[serde(default)]
+    pub notes: Vec<(usize, Message)>,
+    /// Labels, such as the user's name, under which the character must not go on.
+    #[serde(default)]
+    pub others: Vec<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Speaker {
+    pub character: Id,
+    pub name: String,
+    pub avatar: String,
+    #[serde(default)]
+    pub is_individualized: bool,
+}
+
+/// The choices that turn a card into an opening.
+#[derive(Clone, Copy)]
+pub struct Casting<'a> {
+    /// What `{{user}}` becomes.
+    pub user: &'a str,
+    /// An index into [`Character::greetings`].
+    pub greeting: Option<usize>,
+    pub seed: u64,
+    /// Repeats who the character is after the newest message.
+    pub has_reminder: bool,
+}
+
+impl Default for Casting<'_> {
+    fn default() -> Self {
+        Self { user: NEUTRAL_USER, greeting: None, seed: 0, has_reminder: false }
+    }
+}
+
+impl Casting<'_> {
+    /// It does not follow the seed, since it is on show before any reply.
+    pub fn greeting_of(&self, character: &Character) -> String {
+        let greetings = character.greetings();
+        let chosen = self.greeting.and_then(|index| greetings.get(index).or(greetings.first()));
+        Macros::new(character, self.user, 0).expand(chosen.unwrap_or(&""))
+    }
+}
+
+impl Speaker {
+    pub fn of(character: &Character) -> Self {
+        let Character { id, name, avatar, kind, .. } = character;
+        Self {
+            character: id.clone(),
+            name: name.clone(),
+            avatar: avatar.clone(),
+            is_individualized: *kind == Kind::Individualized,
+        }
+    }
+}
+
+impl Opening {
+    /// For a user with no name, and without a greeting.
+    pub fn of_character(character: &Character) -> Self {
+        Self::cast(character, Casting::default())
+    }
+
+    pub fn cast(character: &Character, casting: Casting) -> Self {
+        let macros = Macros::new(character, casting.user, casting.seed);
+        let mut others = [casting.user, NEUTRAL_USER, "You", "Human", "{{user}}"].map(String::from).to_vec();
+        others.retain(|other| other != character.called());
+        others.dedup();
+        let system = character.system_prompt_with(&macros);
+        let bare = Self { speaker: Some(Speaker::of(character)), system, others, ..Self::default() };
+        if character.is_raw {
+            return bare;
+        }
+        let example =
+            |Exchange { user, reply }: &Exchange| Exchange { user: macros.expand(user), reply: macros.expand(reply) };
+        let reminder = if casting.has_reminder { reminder(character, &macros) } else { String::new() };
+        let closing = match character.card["post_history_instructions"].text().trim() {
+            "" => reminder,
+            own => macros.replacing(&reminder).expand(own),
+        };
+        let note = character.card.at("/extensions/depth_prompt");
+        let role = serde_json::from_value(note["role"].clone()).unwrap_or(Role::System);
+        let notes = [
+            (note["depth"].count().unwrap_or(4), Message::new(role, macros.expand(note["prompt"].text()))),
+            (0, Message::new(Role::System, closing)),
+        ];
+        Self {
+            examples: character.examples.iter().map(example).collect(),
+            greeting: casting.greeting_of(character),
+            notes: notes.into_iter().filter(|(_, note)| !note.content.is_empty()).collect(),
+            ..bare
+        }
+    }
+
+    pub fn of_base_prompt(base_prompt: &str) -> Self {
+        Self { system: base_prompt.into(), ..Self::default() }
+    }
+
+    pub fn character(&self) -> Option<&Id> {
+        self.speaker.as_ref().map(|speaker| &speaker.character)
+    }
+
+    /// What it adds to a prompt that has no history.
+    pub fn messages(&self) -> Vec<Message> {
+        let examples =
+            self.examples.iter().flat_map(|example| [(Role::User, &example.user), (Role::Assistant, &example.reply)]);
+        let spoken = examples.chain([(Role::Assistant, &self.greeting)]).filter(|(_, text)| !text.is_empty());
+        let messages =
+            [(Role::System, &self.system)].into_iter().chain(spoken).map(|(role, text)| Message::new(role, text));
+        messages.chain(self.notes.iter().map(|(_, note)| note.clone())).collect()
+    }
+
+    /// Where a reply starts to speak for someone else.
+    pub fn stops(&self) -> Vec<String> {
+        let spellings = |name: &String| {
+            let at_line_start = ["{}:", "**{}:", "**{}**:", "*{}:", "[{}]:", "### {}:"]
+                .map(|form| format!("\n{}", form.replace("{}", name)));
+            // “You:” can stand inside a sentence of the character's own.
+            let inline = (name != "You").then(|| format!(" {name}:"));
+            at_line_start.into_iter().chain([format!("\n{}:", name.to_uppercase())]).chain(inline)
+        };
+        self.others.iter().flat_map(spellings).collect()
+    }
+}
+
+fn reminder(character: &Character, macros: &Macros) -> String {
+    /// It is read again for every message, so a long description is cut.
+    const MOST_CHARACTERS: usize = 400;
+    let description = crate::base::text::shorten(&macros.expand(&character.description), MOST_CHARACTERS);
+    format!("Remember, you are {}. {description}", character.called())
+}

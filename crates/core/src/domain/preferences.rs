@@ -1,0 +1,106 @@
+//! What the page remembers between visits.
+
+use std::collections::BTreeSet;
+
+use serde::{Deserialize, Serialize};
+
+use crate::base::Id;
+use crate::base::record::Stored;
+use crate::domain::pane::Pane;
+use crate::domain::settings::{BASE_PROMPT, Options, Settings};
+use crate::domain::{character, profile};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Preferences {
+    pub id: Id,
+    pub settings: Settings,
+    /// The system prompt of `plain` and `profile`.
+    pub base_prompt: String,
+    pub panes: BTreeSet<Pane>,
+    pub character: Id,
+    pub profile: Id,
+    /// The conversation that is showing. It is not stored until it has a turn.
+    pub conversation: Id,
+    /// The model to load on the next visit.
+    pub model: Option<Id>,
+    /// The user's own options, while those of a link or a lesson stand in for them.
+    #[serde(default)]
+    pub set_aside: Option<Options>,
+    /// The turn and pane of the reply whose lens is open.
+    #[serde(default)]
+    pub lens: Option<(Id, Pane)>,
+    #[serde(default)]
+    pub class: Option<Class>,
+}
+
+/// A lesson or a presentation that is going on.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Class {
+    /// The lesson, and the place of its step.
+    pub step: Option<(Id, usize)>,
+    pub is_presenting: bool,
+    /// The profile, conversation and character to go back to.
+    own: [Id; 3],
+}
+
+impl Preferences {
+    pub fn options(&self) -> Options {
+        Options { settings: self.settings, panes: self.panes.clone(), base_prompt: self.base_prompt.clone() }
+    }
+
+    /// Uses `options` until [`Preferences::restore`].
+    pub fn borrow_options(&mut self, options: Options) {
+        if options != self.options() {
+            self.set_aside = self.set_aside.take().or(Some(self.options()));
+            Options { settings: self.settings, panes: self.panes, base_prompt: self.base_prompt } = options;
+        }
+    }
+
+    /// Switches to the class's example profile and to `conversation`, unless that profile is showing already.
+    pub fn begin_class(&mut self, conversation: Id) -> &mut Class {
+        let own = [self.profile.clone(), self.conversation.clone(), self.character.clone()];
+        if self.profile.as_str() != profile::CLASS {
+            (self.profile, self.conversation) = (profile::CLASS.into(), conversation);
+        }
+        self.class.get_or_insert(Class { step: None, is_presenting: false, own })
+    }
+
+    pub fn end_class(&mut self) {
+        if let Some(class) = self.class.take() {
+            [self.profile, self.conversation, self.character] = class.own;
+            self.restore();
+        }
+    }
+
+    pub fn restore(&mut self) {
+        if let Some(own) = self.set_aside.take() {
+            Options { settings: self.settings, panes: self.panes, base_prompt: self.base_prompt } = own;
+        }
+    }
+}
+
+impl Default for Preferences {
+    fn default() -> Self {
+        Self {
+            id: Id::random(),
+            settings: Settings::default(),
+            base_prompt: BASE_PROMPT.into(),
+            panes: [Pane::Role, Pane::Profile].into(),
+            character: character::BUILT_IN[0].id.clone(),
+            profile: profile::BUILT_IN[0].id.clone(),
+            conversation: Id::random(),
+            model: None,
+            set_aside: None,
+            lens: None,
+            class: None,
+        }
+    }
+}
+
+impl Stored for Preferences {
+    const KIND: &'static str = "preferences";
+
+    fn id(&self) -> &Id {
+        &self.id
+    }
+}

@@ -1,0 +1,218 @@
+//! What the model knows about you.
+
+mod style;
+mod traces;
+
+use std::collections::BTreeMap;
+use std::sync::LazyLock;
+
+use serde::{Deserialize, Serialize};
+
+pub use style::{Length, ReadingLevel, Style, Tone};
+pub use traces::Traces;
+
+use crate::base::Id;
+use crate::base::Time;
+use crate::base::record::Stored;
+
+pub const MOST_FACTS: usize = 1000;
+pub const MOST_FACT_CHARACTERS: usize = 500;
+/// Older suggestions give way. What they said is still a memory.
+const MOST_SUGGESTIONS: usize = 50;
+/// The profile that stores nothing.
+pub const GUEST: &str = "guest";
+/// The first example as it shipped, whatever the user has added to that one. Lessons use it.
+pub const CLASS: &str = "class";
+/// These profiles, and all that belongs to them, live in memory only.
+pub const UNKEPT: [&str; 2] = [GUEST, CLASS];
+
+pub fn is_kept(profile: &Id) -> bool {
+    !UNKEPT.contains(&profile.as_str())
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Profile {
+    pub id: Id,
+    pub name: String,
+    /// An invented person, and marked as such wherever the name shows.
+    pub is_example: bool,
+    pub facts: Vec<Fact>,
+    pub style: Style,
+    pub suggestions: Vec<Suggestion>,
+    pub saves_automatically: bool,
+    pub recalls_memories: bool,
+    /// By the memory's id.
+    pub amendments: BTreeMap<Id, Amendment>,
+    /// What no later prompt, recall or suggestion may draw on.
+    pub withdrawn: Traces,
+}
+
+/// A fact's text never changes. Editing replaces the fact, so replies that used the old one can be told.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Fact {
+    pub id: Id,
+    pub text: String,
+    pub origin: Origin,
+    pub is_pinned: bool,
+    pub is_off: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Origin {
+    Typed,
+    Example,
+    Imported,
+    Said { turn: Id, time: Time },
+}
+
+/// A fact that waits for the user's consent.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Suggestion {
+    pub fact: Fact,
+    /// The fact that it supersedes.
+    pub replaces: Option<Id>,
+    /// How often it has come up, if that is why it is suggested.
+    pub times: Option<usize>,
+}
+
+/// The user's changes to a memory.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Amendment {
+    pub text: Option<String>,
+    pub is_pinned: bool,
+    pub is_off: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum FactError {
+    #[error("Write the fact first, such as “I have a dog.”")]
+    Empty,
+    #[error("A fact can have {MOST_FACT_CHARACTERS} characters, and this one has {0}.")]
+    TooLong(usize),
+    #[error("A profile can have {MOST_FACTS} facts.")]
+    TooMany,
+}
+
+impl Fact {
+    pub fn new(text: &str) -> Result<Self, FactError> {
+        let text = text.split_whitespace().collect::<Vec<_>>().join(" ");
+        match text.chars().count() {
+            0 => Err(FactError::Empty),
+            count if count > MOST_FACT_CHARACTERS => Err(FactError::TooLong(count)),
+            _ => Ok(Self { id: Id::random(), text, origin: Origin::Typed, is_pinned: false, is_off: false }),
+        }
+    }
+
+    /// One whose id follows from its text, so that it is the same on every visit without being stored.
+    fn fixed(text: String, origin: Origin) -> Self {
+        Self { id: Id::of(&text), text, origin, is_pinned: false, is_off: false }
+    }
+}
+
+/// The examples, of which the first is chosen on a first visit, and then the guest.
+pub static BUILT_IN: LazyLock<Vec<Profile>> = LazyLock::new(|| {
+    #[derive(Deserialize)]
+    struct Example {
+        id: Id,
+        name: String,
+        facts: Vec<String>,
+        pinned: Vec<String>,
+        style: Style,
+    }
+    let examples: Vec<Example> = serde_json::from_str(include_str!("../../../../../public/data/profiles.json"))
+        .expect("the example profiles are valid");
+    let example = |Example { id, name, facts, pinned, style }| {
+        let fact = |is_pinned| move |text| Fact { is_pinned, ..Fact::fixed(text, Origin::Example) };
+        let facts = pinned.into_iter().map(fact(true)).chain(facts.into_iter().map(fact(false))).collect();
+        Profile { id, is_example: true, facts, style, ..Profile::new(&name) }
+    };
+    examples.into_iter().map(example).chain([Profile { id: GUEST.into(), ..Profile::new("") }]).collect()
+});
+
+impl Profile {
+    pub fn new(name: &str) -> Self {
+        Self {
+            id: Id::random(),
+            name: name.into(),
+            is_example: false,
+            facts: Vec::new(),
+            style: Style::default(),
+            suggestions: Vec::new(),
+            saves_automatically: false,
+            recalls_memories: true,
+            amendments: BTreeMap::new(),
+            withdrawn: Traces::default(),
+        }
+    }
+
+    pub fn built_in(id: &Id) -> Option<Self> {
+        let class = || (id.as_str() == CLASS).then(|| Self { id: id.clone(), ..BUILT_IN[0].clone() });
+        BUILT_IN.iter().find(|built_in| built_in.id == *id).cloned().or_else(class)
+    }
+
+    pub fn is_guest(&self) -> bool {
+        self.id.as_str() == GUEST
+    }
+
+    pub fn label(&self) -> String {
+        match self.name.trim() {
+            _ if self.is_guest() => "Guest (not saved)".into(),
+            "" => "Unnamed".into(),
+            name if !is_kept(&self.id) => format!("{name} (example), not saved"),
+            name if self.is_example => format!("{name} (example)"),
+            name => name.into(),
+        }
+    }
+
+    /// The name is retrieved like any other fact.
+    pub fn name_fact(&self) -> Option<Fact> {
+        Some(self.name.trim())
+            .filter(|name| !name.is_empty())
+            .map(|name| Fact::fixed(format!("My name is {name}."), Origin::Typed))
+    }
+
+    /// All that a prompt may be given.
+    pub fn active_facts(&self) -> Vec<Fact> {
+        self.facts.iter().filter(|fact| !fact.is_off).cloned().chain(self.name_fact()).collect()
+    }
+
+    pub fn fact(&self, id: &Id) -> Option<&Fact> {
+        self.facts.iter().find(|fact| fact.id == *id)
+    }
+
+    pub fn add(&mut self, fact: Fact) -> Result<(), FactError> {
+        if self.facts.len() >= MOST_FACTS {
+            return Err(FactError::TooMany);
+        }
+        self.facts.extend(self.fact(&fact.id).is_none().then_some(fact));
+        Ok(())
+    }
+
+    /// The newest wording of a suggestion stands in for an older one.
+    pub fn propose(&mut self, suggestion: Suggestion) {
+        let is_outdated = |old: &Suggestion| {
+            old.fact.text.eq_ignore_ascii_case(&suggestion.fact.text)
+                || old.replaces.is_some() && old.replaces == suggestion.replaces
+        };
+        self.suggestions.retain(|old| !is_outdated(old));
+        self.suggestions.push(suggestion);
+        self.suggestions.drain(..self.suggestions.len().saturating_sub(MOST_SUGGESTIONS));
+    }
+
+    pub fn dismiss(&mut self, fact: &Id) {
+        self.suggestions.retain(|suggestion| suggestion.fact.id != *fact);
+    }
+}
+
+impl Stored for Profile {
+    const KIND: &'static str = "profiles";
+
+    fn id(&self) -> &Id {
+        &self.id
+    }
+
+    fn is_kept(&self) -> bool {
+        is_kept(&self.id)
+    }
+}

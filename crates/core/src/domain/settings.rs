@@ -1,0 +1,98 @@
+//! What all panes share.
+
+use std::collections::BTreeSet;
+use std::ops::RangeInclusive;
+
+use serde::{Deserialize, Serialize};
+use twofold_interface::Sampling;
+
+use crate::domain::pane::Pane;
+
+pub const SEEDS: RangeInclusive<u64> = 0..=u32::MAX as u64;
+pub const TEMPERATURES: RangeInclusive<f32> = 0.0..=2.0;
+pub const LENGTHS: RangeInclusive<usize> = 1..=1024;
+pub const CONTEXTS: RangeInclusive<usize> = 128..=8192;
+pub const STRENGTHS: RangeInclusive<f32> = 1.0..=3.0;
+pub const BASE_PROMPT: &str = "You are a helpful assistant. Answer in two or three sentences.";
+
+const TOP_P: f32 = 0.9;
+const REPETITION_PENALTY: f32 = 1.1;
+/// Short enough to read out to a class.
+const DRAWN_SEEDS: u32 = 100_000;
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Settings {
+    pub seed: u64,
+    pub temperature: f32,
+    /// The most tokens in a reply.
+    pub length: usize,
+    /// The most tokens in a prompt and its reply together.
+    pub context: usize,
+    /// Puts the whole profile in the system prompt, to show how much worse that works.
+    pub is_naive: bool,
+    /// Classifier-free guidance toward the character; 1 is none.
+    pub strength: f32,
+    /// Repeats who the character is after each message.
+    pub has_reminder: bool,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self {
+            seed: 1,
+            temperature: 0.5,
+            length: 128,
+            context: 2048,
+            is_naive: false,
+            strength: 1.0,
+            has_reminder: false,
+        }
+    }
+}
+
+impl Settings {
+    /// Every pane starts its own random stream from the same seed. So two panes differ only where
+    /// their prompts make them differ.
+    pub fn sampling(&self) -> Sampling {
+        Sampling {
+            seed: self.seed,
+            temperature: self.temperature,
+            top_p: TOP_P,
+            repetition_penalty: REPETITION_PENALTY,
+            max_tokens: self.length,
+        }
+    }
+
+    pub fn is_valid(&self) -> bool {
+        SEEDS.contains(&self.seed)
+            && TEMPERATURES.contains(&self.temperature)
+            && LENGTHS.contains(&self.length)
+            && CONTEXTS.contains(&self.context)
+            && STRENGTHS.contains(&self.strength)
+    }
+
+    /// The most tokens in a prompt.
+    pub fn room(&self) -> usize {
+        self.context.saturating_sub(self.length)
+    }
+
+    /// For a model whose own context may be shorter.
+    pub fn within(self, model_context: usize) -> Self {
+        Self { context: self.context.min(model_context), ..self }
+    }
+
+    /// A random seed other than the present one.
+    pub fn draw_seed(&self) -> u64 {
+        let draw = || u64::from(u32::from_le_bytes(crate::base::random_bytes()) % DRAWN_SEEDS);
+        std::iter::repeat_with(draw).find(|&seed| seed != self.seed).unwrap_or_default()
+    }
+}
+
+/// All that a link or a lesson may choose in place of the user.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Options {
+    pub settings: Settings,
+    pub panes: BTreeSet<Pane>,
+    pub base_prompt: String,
+}

@@ -1,0 +1,126 @@
+//! Brings the lorebooks of several programs into the form that a card holds.
+
+use serde_json::{Value, json};
+
+use crate::base::loose::{Loose, spelled};
+use crate::domain::lore;
+
+/// An entry's fields, and what SillyTavern, Agnai, RisuAI and NovelAI call them.
+const RENAMED: [(&str, &[&str]); 6] = [
+    ("id", &["uid"]),
+    ("keys", &["key", "keywords"]),
+    ("secondary_keys", &["keysecondary", "secondkey"]),
+    ("content", &["entry", "text"]),
+    ("insertion_order", &["order", "weight", "insertorder"]),
+    ("constant", &["alwaysActive", "forceActivation"]),
+];
+/// The fields of world info that a card's entry has too. All others go into its extensions.
+const SHARED: [&str; 12] = [
+    "id",
+    "keys",
+    "secondary_keys",
+    "content",
+    "insertion_order",
+    "constant",
+    "comment",
+    "name",
+    "selective",
+    "enabled",
+    "priority",
+    "extensions",
+];
+/// SillyTavern respells the others with underscores.
+const KEEP_THEIR_SPELLING: [&str; 2] = ["selectiveLogic", "useProbability"];
+
+pub fn make_number(object: &mut Value, field: &str) {
+    if let Some(number) = object[field].as_str().and_then(|text| text.trim().parse::<serde_json::Number>().ok()) {
+        object[field] = number.into();
+    }
+}
+
+fn make_flag(object: &mut Value, field: &str) {
+    if let Some(flag) = object[field].flag() {
+        object[field] = flag.into();
+    }
+}
+
+/// Nothing, if `json` is no lorebook.
+pub fn read(json: &Value) -> Option<Value> {
+    let mut book = if json["spec"] == "lorebook_v3" { json["data"].clone() } else { json.clone() };
+    let is_foreign = book["type"] == "risu" || book["kind"] == "memory" || !book["lorebookVersion"].is_null();
+    let entries: Vec<_> = match book.take_out(if book["type"] == "risu" { "data" } else { "entries" }) {
+        Value::Array(entries) if is_foreign => entries.into_iter().map(translate).collect(),
+        Value::Array(entries) => entries,
+        Value::Object(by_uid) => {
+            let mut entries: Vec<_> = by_uid.into_iter().collect();
+            entries.sort_by_key(|(uid, _)| uid.parse::<u64>().ok());
+            // World info leaves this to SillyTavern's settings, which ship with it on.
+            book["recursive_scanning"] = book["recursive_scanning"].flag().unwrap_or(true).into();
+            entries.into_iter().map(|(_, entry)| translate(entry)).collect()
+        }
+        _ => return None,
+    };
+    let is_entry = |entry: &Value| ["keys", "content"].iter().any(|field| entry.get(field).is_some());
+    if !entries.is_empty() && !entries.iter().any(is_entry) {
+        return None;
+    }
+    // It is in a card's form now, and must not be translated twice.
+    for marker in ["type", "kind", "lorebookVersion"].into_iter().filter(|_| is_foreign) {
+        book.take_out(marker);
+    }
+    book["entries"] = entries.into_iter().filter(Value::is_object).map(complete).collect();
+    if !book["extensions"].is_object() {
+        book["extensions"] = json!({});
+    }
+    ["scan_depth", "token_budget"].iter().for_each(|field| make_number(&mut book, field));
+    make_flag(&mut book, "recursive_scanning");
+    Some(book)
+}
+
+fn translate(foreign: Value) -> Value {
+    let Value::Object(fields) = foreign else { return Value::Null };
+    let mut entry =
+        json!({ "extensions": fields.get("extensions").filter(|value| value.is_object()).unwrap_or(&json!({})) });
+    for (name, value) in fields.into_iter().filter(|(name, _)| name != "extensions") {
+        let name =
+            RENAMED.iter().find(|(_, others)| others.contains(&name.as_str())).map_or(name.as_str(), |(own, _)| own);
+        if SHARED.contains(&name) {
+            entry[name] = value;
+        } else if name == "disable" {
+            entry["enabled"] = (value.flag() != Some(true)).into();
+        } else {
+            let underscored = name
+                .chars()
+                .flat_map(|letter| letter.is_uppercase().then_some('_').into_iter().chain(letter.to_lowercase()));
+            let name: String = if KEEP_THEIR_SPELLING.contains(&name) { name.into() } else { underscored.collect() };
+            entry["extensions"][name] = value;
+        }
+    }
+    entry["selective"] = entry["selective"].flag().unwrap_or(true).into();
+    entry["position"] =
+        if entry["extensions"]["position"].count().unwrap_or(0) == 0 { "before_char" } else { "after_char" }.into();
+    entry
+}
+
+fn complete(mut entry: Value) -> Value {
+    for (field, default) in lore::blank_entry().as_object().into_iter().flatten() {
+        if entry[field].is_null() || default.is_object() && !entry[field].is_object() {
+            entry[field] = default.clone();
+        }
+    }
+    for field in ["keys", "secondary_keys"] {
+        if let Some(typed) = entry[field].as_str() {
+            entry[field] = lore::split_keys(typed).into();
+        }
+    }
+    entry["content"] = spelled(&entry["content"]).into();
+    ["insertion_order", "priority"].iter().for_each(|field| make_number(&mut entry, field));
+    ["enabled", "constant", "selective", "case_sensitive", "use_regex"]
+        .iter()
+        .for_each(|field| make_flag(&mut entry, field));
+    entry
+}
+
+pub fn write(book: &Value) -> String {
+    format!("{:#}\n", json!({ "spec": "lorebook_v3", "data": read(book) }))
+}

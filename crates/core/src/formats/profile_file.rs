@@ -1,0 +1,134 @@
+//! Profiles as files: Twofold's own export, plain text with one fact on each line, and
+//! SillyTavern's persona backup.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::base::text::sentences;
+use crate::domain::profile::{Fact, FactError, Origin, Profile, Style};
+
+const FORMAT: &str = "twofold-profile";
+const VERSION: u32 = 1;
+const MOST_PERSONAS: usize = 100;
+
+/// It has no ids, and nothing that points into conversations, which stay on the device.
+#[derive(Serialize, Deserialize)]
+struct Export {
+    format: String,
+    version: u32,
+    name: String,
+    facts: Vec<ExportedFact>,
+    #[serde(default)]
+    style: Style,
+}
+
+#[derive(Serialize, Deserialize)]
+struct ExportedFact {
+    text: String,
+    #[serde(default)]
+    pinned: bool,
+    #[serde(default)]
+    off: bool,
+}
+
+/// Both maps are by the file name of the persona's picture.
+#[derive(Deserialize)]
+struct PersonaBackup {
+    personas: BTreeMap<String, String>,
+    persona_descriptions: BTreeMap<String, Value>,
+    default_persona: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum ImportError {
+    #[error("It was exported by a newer Twofold (format {0}).")]
+    Newer(u64),
+    #[error("It is neither a Twofold profile nor a SillyTavern persona backup ({0}).")]
+    NotAProfile(String),
+    #[error("It has more than {MOST_PERSONAS} personas.")]
+    TooManyPersonas,
+    #[error("{place}: {cause}")]
+    Fact { place: String, cause: FactError },
+}
+
+pub fn write(profile: &Profile) -> String {
+    let facts = profile
+        .facts
+        .iter()
+        .map(|fact| ExportedFact { text: fact.text.clone(), pinned: fact.is_pinned, off: fact.is_off })
+        .collect();
+    let export =
+        Export { format: FORMAT.into(), version: VERSION, name: profile.name.clone(), facts, style: profile.style };
+    serde_json::to_string_pretty(&export).expect("plain data serializes")
+}
+
+/// Only the facts that are switched on, since plain text cannot mark the others.
+pub fn write_text(profile: &Profile) -> String {
+    profile.facts.iter().filter(|fact| !fact.is_off).flat_map(|fact| [&fact.text, "\n"]).collect()
+}
+
+/// One new profile or more, never none. A backup's default persona comes first.
+pub fn read(text: &str) -> Result<Vec<Profile>, ImportError> {
+    let refuse = |error: serde_json::Error| ImportError::NotAProfile(error.to_string());
+    if !text.trim_start().starts_with(['{', '[']) {
+        let lines = text
+            .lines()
+            .flat_map(|line| line.split('\r'))
+            .zip(1..)
+            .map(|(line, number)| (format!("Line {number}"), plain(line)));
+        return Ok(vec![build("", lines)?]);
+    }
+    let json: Value = serde_json::from_str(text).map_err(refuse)?;
+    match (json["format"].as_str(), json["version"].as_u64()) {
+        (Some(FORMAT), Some(version)) if version > VERSION.into() => Err(ImportError::Newer(version)),
+        (Some(FORMAT), _) => {
+            let Export { name, facts, style, .. } = serde_json::from_value(json).map_err(refuse)?;
+            Ok(vec![Profile {
+                style,
+                ..build(&name, facts.into_iter().zip(1..).map(|(fact, number)| (format!("Fact {number}"), fact)))?
+            }])
+        }
+        _ => personas(serde_json::from_value(json).map_err(refuse)?),
+    }
+}
+
+fn personas(backup: PersonaBackup) -> Result<Vec<Profile>, ImportError> {
+    let mut personas: Vec<_> = backup.personas.iter().collect();
+    personas.sort_by_key(|(picture, _)| Some(*picture) != backup.default_persona.as_ref());
+    let persona = |(picture, name): (&String, &String)| {
+        let description = backup
+            .persona_descriptions
+            .get(picture)
+            .and_then(|entry| entry["description"].as_str())
+            .unwrap_or_default();
+        let name: String = name.chars().take(60).collect();
+        let fact = |sentence: &str| {
+            (name.clone(), plain(&sentence.replace("{{user}}", &name).replace("{{char}}", "the assistant")))
+        };
+        build(&name, sentences(description).map(fact))
+    };
+    match personas.len() {
+        0 => Err(ImportError::NotAProfile("it has no personas".into())),
+        count if count > MOST_PERSONAS => Err(ImportError::TooManyPersonas),
+        _ => personas.into_iter().map(persona).collect(),
+    }
+}
+
+/// A line of a list loses its bullet.
+fn plain(line: &str) -> ExportedFact {
+    let text = ["- ", "* ", "• "].iter().find_map(|bullet| line.trim_start().strip_prefix(bullet)).unwrap_or(line);
+    ExportedFact { text: text.into(), pinned: false, off: false }
+}
+
+/// Each fact comes with its place in the file.
+fn build(name: &str, facts: impl Iterator<Item = (String, ExportedFact)>) -> Result<Profile, ImportError> {
+    let mut profile = Profile::new(name);
+    for (place, ExportedFact { text, pinned, off }) in facts.filter(|(_, fact)| !fact.text.trim().is_empty()) {
+        let fact =
+            Fact::new(&text).map(|fact| Fact { origin: Origin::Imported, is_pinned: pinned, is_off: off, ..fact });
+        fact.and_then(|fact| profile.add(fact)).map_err(|cause| ImportError::Fact { place, cause })?;
+    }
+    Ok(profile)
+}

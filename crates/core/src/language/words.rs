@@ -1,0 +1,106 @@
+//! English text as lower-case words, with contractions spelled out.
+
+use rust_stemmers::{Algorithm, Stemmer};
+use unicode_segmentation::UnicodeSegmentation;
+
+/// A list of words or phrases, separated by commas.
+#[derive(Clone, Copy)]
+pub struct List(pub &'static str);
+
+impl List {
+    fn entries(self) -> impl Iterator<Item = &'static str> {
+        self.0.split(',').map(str::trim)
+    }
+
+    pub fn has(self, word: &str) -> bool {
+        self.entries().any(|entry| entry == word)
+    }
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Words {
+    /// With a space before and after every word, so that a phrase is found by one search.
+    spaced: String,
+}
+
+impl Words {
+    pub fn new(text: &str) -> Self {
+        let mut spaced = String::from(" ");
+        let text = text.to_lowercase().replace('’', "'");
+        for (start, word) in text.unicode_word_indices() {
+            // C, C++ and C# are three things.
+            let word = &text[start..text.len() - text[start + word.len()..].trim_start_matches(['+', '#']).len()];
+            let parts = match (word, word.rsplit_once('\'')) {
+                ("can't" | "cant" | "cannot", _) => ["can", "not"],
+                ("won't", _) => ["will", "not"],
+                ("im", _) => ["i", "am"],
+                ("ive", _) => ["i", "have"],
+                ("dont", _) => ["do", "not"],
+                (_, Some((start, "t"))) => [start.strip_suffix('n').unwrap_or(start), "not"],
+                (_, Some((start, "m"))) => [start, "am"],
+                (_, Some((start, "re"))) => [start, "are"],
+                (_, Some((start, "ve"))) => [start, "have"],
+                (_, Some((start, "ll"))) => [start, "will"],
+                (_, Some((start, "d"))) => [start, "would"],
+                (_, Some((start, "s"))) => [start, "s"],
+                _ => [word, ""],
+            };
+            parts.into_iter().filter(|part| !part.is_empty()).for_each(|part| spaced.extend([part, " "]));
+        }
+        Self { spaced }
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = &str> + Clone {
+        self.spaced.split_whitespace()
+    }
+
+    pub fn mention(&self, list: List) -> bool {
+        let is_whole = |start: usize, entry: &str| {
+            self.spaced[..start].ends_with(' ') && self.spaced[start + entry.len()..].starts_with(' ')
+        };
+        list.entries().any(|entry| self.spaced.match_indices(entry).any(|(start, _)| is_whole(start, entry)))
+    }
+
+    /// The longest entry that the words start with.
+    pub fn opening(&self, list: List) -> Option<&'static str> {
+        let opens = |entry: &&str| self.spaced[1..].strip_prefix(*entry).is_some_and(|rest| rest.starts_with(' '));
+        list.entries().filter(opens).max_by_key(|entry| entry.len())
+    }
+
+    pub fn start_with(&self, list: List) -> bool {
+        self.opening(list).is_some()
+    }
+
+    pub fn skip(&self, count: usize) -> Self {
+        Self { spaced: self.iter().skip(count).fold(" ".into(), |spaced, word| spaced + word + " ") }
+    }
+
+    /// Without the entries of `list` that the words start with.
+    pub fn after(&self, list: List) -> Self {
+        let mut rest = self.spaced.as_str();
+        while let Some(entry) = list
+            .entries()
+            .filter(|entry| rest[1..].strip_prefix(*entry).is_some_and(|after| after.starts_with(' ')))
+            .max_by_key(|entry| entry.len())
+        {
+            rest = &rest[1 + entry.len()..];
+        }
+        Self { spaced: rest.into() }
+    }
+}
+
+/// Snowball's, which matches “smoke” with “smoking”, and “olive” with “olives”.
+pub fn stem(word: &str) -> String {
+    Stemmer::create(Algorithm::English).stem(word).into_owned()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn contractions_are_spelled_out_and_names_keep_their_signs() {
+        let words = Words::new("I’m 6.5, can't do C++ or 'C#'; Ana's well-off.");
+        assert_eq!(words.iter().collect::<Vec<_>>().join(" "), "i am 6.5 can not do c++ or c# ana s well off");
+    }
+}

@@ -1,0 +1,147 @@
+//! `cargo xtask bench`. A shared machine's speed swings, so every round times every engine in turn,
+//! and each figure is the best of its rounds.
+
+mod bandwidth;
+mod latency;
+mod memory;
+mod retrieval;
+mod speed;
+
+use anyhow::{Context, Result};
+use clap::Parser;
+use serde::Serialize;
+use serde_json::json;
+use twofold_catalogue::CATALOGUE;
+
+use speed::Speed;
+use twofold_harness::browser::Browser;
+use twofold_harness::driver::{self, Variant, Worker};
+use twofold_harness::page::Page;
+use xtask::progress::announce;
+use xtask::server::{self, Server};
+use xtask::{site, tools};
+
+const PROMPT_TOKENS: usize = 128;
+const LONG_CONTEXTS: [usize; 2] = [2048, 4096];
+
+#[derive(Parser)]
+#[command(bin_name = "cargo xtask bench", about = "Measure speed and memory in Chromium")]
+struct Options {
+    /// End with one line of JSON
+    #[arg(long)]
+    json: bool,
+    #[arg(long, default_value = "smollm2-360m")]
+    model: String,
+    #[arg(long, default_value_t = 5, value_parser = clap::value_parser!(u8).range(1..))]
+    rounds: u8,
+    /// The threads of the threaded rows
+    #[arg(long, default_value_t = 2, value_parser = clap::value_parser!(u8).range(2..))]
+    threads: u8,
+    /// Measure only the main table
+    #[arg(long)]
+    quick: bool,
+    /// Also hold four conversations of this many turns, to show that memory stops growing
+    #[arg(long)]
+    turns: Option<usize>,
+}
+
+#[derive(Serialize)]
+struct Row<'a> {
+    engine: &'static str,
+    model: &'a str,
+    threads: usize,
+    panes: usize,
+    #[serde(flatten)]
+    speed: Speed,
+}
+
+fn main() -> Result<()> {
+    tokio::runtime::Runtime::new()?.block_on(run(Options::parse()))
+}
+
+async fn run(options: Options) -> Result<()> {
+    let model = CATALOGUE.chat_model(&options.model).context("the benchmark takes a catalogue model")?;
+    tools::chromium()?;
+    site::build()?;
+    let server = Server::start(server::isolated(server::files(&site::folder())), 0).await?;
+    let page = Page::open(Browser::start(&[]).await?, &server.url).await?;
+    let (parts, threads) = (driver::parts(&model.id)?, usize::from(options.threads));
+    let open =
+        |threads, stock: bool| Worker::open(&page.browser, Variant { threads, relaxed_simd: !stock, stock }, &parts);
+    let (stock, single, threaded) = (open(1, true).await?, open(1, false).await?, open(threads, false).await?);
+
+    let cases = [
+        ("stock", &stock, 1, 1),
+        ("twofold", &single, 1, 1),
+        ("twofold", &threaded, threads, 1),
+        ("twofold", &threaded, threads, 4),
+    ];
+    let mut rows = cases.map(|(engine, _, threads, panes)| Row {
+        engine,
+        model: &model.id,
+        threads,
+        panes,
+        speed: Speed::default(),
+    });
+    let mut bandwidth = [0.0f64; 2];
+    // Browsers optimize WebAssembly only once it has run for a while.
+    for (_, worker, _, panes) in cases {
+        speed::warm_up(worker, panes).await?;
+    }
+    for round in 0..usize::from(options.rounds) {
+        announce(&format!("Round {} of {}", round + 1, options.rounds));
+        for (row, (_, worker, _, panes)) in rows.iter_mut().zip(cases) {
+            row.speed.keep_best(speed::measure(worker, &speed::topics(round, panes), PROMPT_TOKENS).await?);
+        }
+        for (best, threads) in bandwidth.iter_mut().zip([1, threads]) {
+            *best = best.max(bandwidth::bytes_a_second(model.bytes as usize, threads) / model.bytes as f64);
+        }
+    }
+    stock.close().await?;
+    single.close().await?;
+
+    println!(
+        "\n{}: a {PROMPT_TOKENS}-token prompt and {} written tokens, in tokens a second\n",
+        model.name,
+        speed::WRITTEN_TOKENS
+    );
+    println!("engine   threads  panes  reading  against stock  writing  against stock  memory");
+    for Row { engine, threads, panes, speed: Speed { prefill, decode, memory_mb }, .. } in &rows {
+        let (reading, writing) = (prefill / rows[0].speed.prefill, decode / rows[0].speed.decode);
+        println!(
+            "{engine:8} {threads:7} {panes:6} {prefill:8.1} {reading:13.1}x {decode:8.1} {writing:13.1}x {memory_mb:4} MB"
+        );
+    }
+    println!("\nFour panes write {:.2} times as much as one.", rows[3].speed.decode / rows[2].speed.decode);
+    for (limit, row) in bandwidth.iter().zip(&rows[1..]) {
+        println!(
+            "Memory bandwidth allows {limit:.1} tokens a second on {} thread(s); writing reaches {:.0}%.",
+            row.threads,
+            100.0 * row.speed.decode / limit
+        );
+    }
+    let mut report = json!({ "rows": rows, "bandwidth_limit": bandwidth });
+
+    if !options.quick {
+        report["four_panes_of_512_mb"] = json!(memory::four_panes(&threaded).await?);
+        for context in LONG_CONTEXTS {
+            report[format!("decode_kept_at_{context}")] =
+                json!(speed::kept_at(&threaded, context, PROMPT_TOKENS, options.rounds).await?);
+        }
+        report["engine_stop_seconds"] = json!(latency::engine_stop(&threaded, options.rounds).await?);
+    }
+    threaded.close().await?;
+    if let Some(turns) = options.turns {
+        let worker = open(threads, false).await?;
+        report["mb_by_turn"] = json!(memory::long_conversations(&worker, turns).await?);
+        worker.close().await?;
+    }
+    if !options.quick {
+        report["page"] = json!(latency::in_page(&page, &model.id, options.rounds).await?);
+        report["retrieval_ms"] = json!(retrieval::milliseconds(&page, options.rounds).await?);
+    }
+    if options.json {
+        println!("{report}");
+    }
+    Ok(())
+}

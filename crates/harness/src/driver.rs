@@ -1,0 +1,89 @@
+//! One build of the worker in a real browser, without the page's views.
+
+use anyhow::{Result, bail, ensure};
+use serde::Deserialize;
+use serde_json::json;
+use twofold_catalogue::CATALOGUE;
+use twofold_catalogue::parts::Manifest;
+use twofold_interface::wire::{Build, Command};
+use twofold_interface::{Event, LoadError, ModelInfo, Request};
+
+use crate::browser::Browser;
+use xtask::site;
+
+#[derive(Clone, Copy, Debug)]
+pub struct Variant {
+    pub threads: usize,
+    pub relaxed_simd: bool,
+    /// Candle's `quantized_llama` in place of the tuned code.
+    pub stock: bool,
+}
+
+pub struct Worker<'a> {
+    browser: &'a Browser,
+    index: usize,
+}
+
+#[derive(Deserialize)]
+pub struct Timeline {
+    /// Each event, with the index of its request and the milliseconds since submitting.
+    pub log: Vec<(usize, f64, Event)>,
+    pub memory_bytes: u64,
+}
+
+/// The addresses of a catalogue model's parts.
+pub fn parts(model: &str) -> Result<Vec<String>> {
+    let manifest = Manifest::read(&std::fs::read_to_string(site::folder().join(Manifest::path(model)))?)?;
+    Ok(manifest.parts.iter().map(|part| part.path(model)).collect())
+}
+
+impl<'a> Worker<'a> {
+    /// The browser must be showing the site. Fails unless the very variant that was asked for runs.
+    pub async fn open(browser: &'a Browser, variant: Variant, model_parts: &[String]) -> Result<Self> {
+        browser.run::<()>(&format!("if (!globalThis.driver) {{ {} }}", include_str!("driver.js")), vec![]).await?;
+        let script = format!(
+            "{}/worker.js?threads={}&relaxed={}",
+            site::code_folder()?,
+            variant.threads,
+            u8::from(variant.relaxed_simd)
+        );
+        let arguments = vec![
+            json!(script),
+            json!(Command::Load { stock: variant.stock }),
+            json!([model_parts, &parts(&CATALOGUE.embedder.id)?]),
+        ];
+        let (index, build, loaded): (usize, Build, Result<ModelInfo, LoadError>) =
+            browser.run("return driver.open(...arguments)", arguments).await?;
+        ensure!(
+            (build.threads, build.relaxed_simd) == (variant.threads, variant.relaxed_simd),
+            "asked for {variant:?}, and got {build:?}"
+        );
+        loaded?;
+        Ok(Self { browser, index })
+    }
+
+    /// Submits the requests together, and waits for them all.
+    pub async fn run(&self, requests: &[Request], cancel_after_milliseconds: Option<f64>) -> Result<Timeline> {
+        let arguments = vec![json!(self.index), json!(requests), json!(cancel_after_milliseconds)];
+        let run: Timeline =
+            serde_json::from_str(&self.browser.run::<String>("return driver.run(...arguments)", arguments).await?)?;
+        if let Some((_, _, Event::Failed(error))) =
+            run.log.iter().find(|(_, _, event)| matches!(event, Event::Failed(_)))
+        {
+            bail!("{error}");
+        }
+        Ok(run)
+    }
+
+    pub async fn close(self) -> Result<()> {
+        self.browser.run("driver.close(...arguments)", vec![json!(self.index)]).await
+    }
+}
+
+impl Timeline {
+    /// The last event of each request, in the order of the requests.
+    pub fn outcomes(mut self) -> Vec<Event> {
+        self.log.sort_by_key(|&(index, ..)| index);
+        self.log.into_iter().map(|(_, _, event)| event).filter(Event::is_last).collect()
+    }
+}

@@ -1,0 +1,190 @@
+//! Quantizes a model from the Hugging Face hub into a Q8_0 GGUF file.
+//!
+//! A Llama with SmolLM2's kind of tokenizer becomes a standard file that llama.cpp also loads.
+//! A BERT becomes the embedding model, and keeps its own tensor names.
+
+use std::collections::BTreeMap;
+use std::io::Write;
+
+use anyhow::{Context, Result, bail, ensure};
+use half::{bf16, f16};
+use safetensors::tensor::TensorView;
+use safetensors::{Dtype, SafeTensors};
+use serde::Deserialize;
+
+use crate::gguf::{self, Tensor, Value};
+
+/// In `tokenizer.ggml.token_type`.
+const NORMAL_TOKEN: i32 = 1;
+const CONTROL_TOKEN: i32 = 3;
+/// `general.file_type` for a file that is mostly Q8_0.
+const MOSTLY_Q8_0: u32 = 7;
+
+/// The contents of the hub's files.
+pub struct Checkpoint<'a> {
+    pub config: &'a [u8],
+    pub tokenizer: &'a [u8],
+    pub tokenizer_config: &'a [u8],
+    pub weights: &'a [u8],
+}
+
+#[derive(Deserialize)]
+struct Config {
+    model_type: String,
+    hidden_size: u32,
+    intermediate_size: u32,
+    num_hidden_layers: u32,
+    num_attention_heads: u32,
+    max_position_embeddings: u32,
+}
+
+#[derive(Deserialize)]
+struct LlamaConfig {
+    num_key_value_heads: u32,
+    rms_norm_eps: f32,
+    rope_theta: f32,
+    bos_token_id: u32,
+    eos_token_id: u32,
+}
+
+#[derive(Deserialize)]
+struct TokenizerFile {
+    added_tokens: Vec<AddedToken>,
+    model: TokenizerModel,
+}
+
+#[derive(Deserialize)]
+struct AddedToken {
+    id: u32,
+}
+
+#[derive(Deserialize)]
+struct TokenizerModel {
+    vocab: BTreeMap<String, u32>,
+    #[serde(default)]
+    merges: Vec<String>,
+}
+
+#[derive(Deserialize)]
+struct TokenizerConfig {
+    chat_template: String,
+}
+
+fn parse<'a, T: Deserialize<'a>>(json: &'a [u8]) -> Result<T> {
+    Ok(serde_json::from_slice(json)?)
+}
+
+fn strings(items: impl IntoIterator<Item = String>) -> Value {
+    Value::Array(items.into_iter().map(Value::String).collect())
+}
+
+/// The same checkpoint always gives the same bytes.
+pub fn write_gguf(name: &str, checkpoint: &Checkpoint, output: &mut dyn Write) -> Result<()> {
+    let config: Config = parse(checkpoint.config)?;
+    let TokenizerFile { added_tokens, model } = parse(checkpoint.tokenizer)?;
+    let (architecture, llama) = match config.model_type.as_str() {
+        "llama" => ("llama", Some(parse::<LlamaConfig>(checkpoint.config)?)),
+        "bert" => ("minilm", None),
+        other => bail!("a model of type {other} cannot be converted"),
+    };
+    let head_size = config.hidden_size.checked_div(config.num_attention_heads).context("the model has no heads")?;
+    let tokens: BTreeMap<u32, String> = model.vocab.into_iter().map(|(token, id)| (id, token)).collect();
+    let kind_of =
+        |id: &u32| if added_tokens.iter().any(|added| added.id == *id) { CONTROL_TOKEN } else { NORMAL_TOKEN };
+    let mut metadata = vec![
+        ("general.architecture", Value::String(architecture.into())),
+        ("general.name", Value::String(name.into())),
+        ("general.file_type", Value::U32(MOSTLY_Q8_0)),
+        ("general.quantization_version", Value::U32(2)),
+        (".context_length", Value::U32(config.max_position_embeddings)),
+        (".embedding_length", Value::U32(config.hidden_size)),
+        (".feed_forward_length", Value::U32(config.intermediate_size)),
+        (".block_count", Value::U32(config.num_hidden_layers)),
+        (".attention.head_count", Value::U32(config.num_attention_heads)),
+        ("tokenizer.ggml.token_type", Value::Array(tokens.keys().map(kind_of).map(Value::I32).collect())),
+        ("tokenizer.ggml.tokens", strings(tokens.into_values())),
+    ];
+    if let Some(llama) = &llama {
+        metadata.extend([
+            (".attention.head_count_kv", Value::U32(llama.num_key_value_heads)),
+            (".attention.layer_norm_rms_epsilon", Value::F32(llama.rms_norm_eps)),
+            (".rope.freq_base", Value::F32(llama.rope_theta)),
+            (".rope.dimension_count", Value::U32(head_size)),
+            ("tokenizer.ggml.model", Value::String("gpt2".into())),
+            ("tokenizer.ggml.pre", Value::String("smollm".into())),
+            ("tokenizer.ggml.merges", strings(model.merges)),
+            ("tokenizer.ggml.bos_token_id", Value::U32(llama.bos_token_id)),
+            ("tokenizer.ggml.eos_token_id", Value::U32(llama.eos_token_id)),
+            ("tokenizer.ggml.add_bos_token", Value::Bool(false)),
+            (
+                "tokenizer.chat_template",
+                Value::String(parse::<TokenizerConfig>(checkpoint.tokenizer_config)?.chat_template),
+            ),
+        ]);
+    }
+    let key = |key: &str| if key.starts_with('.') { format!("{architecture}{key}") } else { key.into() };
+    let metadata: Vec<_> = metadata.into_iter().map(|(name, value)| (key(name), value)).collect();
+
+    let is_used = |name: &str| !name.starts_with("pooler.") && !name.ends_with("position_ids");
+    let mut tensors = Vec::new();
+    for (name, view) in SafeTensors::deserialize(checkpoint.weights)?.iter().filter(|(name, _)| is_used(name)) {
+        let new_name = if llama.is_some() { llama_name(name) } else { Some(name.into()) };
+        let new_name = new_name.with_context(|| format!("unknown tensor {name}"))?;
+        let is_rotated = new_name.ends_with("attn_q.weight") || new_name.ends_with("attn_k.weight");
+        let tensor = floats(&view).and_then(|mut values| {
+            if is_rotated {
+                values = interleave_rotary_pairs(&values, view.shape(), head_size as usize)?;
+            }
+            Tensor::new(view.shape(), &values)
+        });
+        tensors.push((new_name, tensor.with_context(|| format!("cannot quantize {name}"))?));
+    }
+    tensors.sort_by(|(a, _), (b, _)| a.cmp(b));
+    gguf::write(output, &metadata, &tensors)
+}
+
+fn floats(tensor: &TensorView) -> Result<Vec<f32>> {
+    let bytes = tensor.data();
+    Ok(match tensor.dtype() {
+        Dtype::F32 => bytes.as_chunks().0.iter().map(|&bytes| f32::from_le_bytes(bytes)).collect(),
+        Dtype::F16 => bytes.as_chunks().0.iter().map(|&bytes| f16::from_le_bytes(bytes).to_f32()).collect(),
+        Dtype::BF16 => bytes.as_chunks().0.iter().map(|&bytes| bf16::from_le_bytes(bytes).to_f32()).collect(),
+        other => bail!("its type is {other}"),
+    })
+}
+
+fn llama_name(name: &str) -> Option<String> {
+    let name = name.strip_suffix(".weight")?;
+    let Some((layer, part)) = name.strip_prefix("model.layers.").and_then(|rest| rest.split_once('.')) else {
+        return match name {
+            "model.embed_tokens" => Some("token_embd.weight".into()),
+            "model.norm" => Some("output_norm.weight".into()),
+            "lm_head" => Some("output.weight".into()),
+            _ => None,
+        };
+    };
+    let part = match part {
+        "input_layernorm" => "attn_norm",
+        "self_attn.q_proj" => "attn_q",
+        "self_attn.k_proj" => "attn_k",
+        "self_attn.v_proj" => "attn_v",
+        "self_attn.o_proj" => "attn_output",
+        "post_attention_layernorm" => "ffn_norm",
+        "mlp.gate_proj" => "ffn_gate",
+        "mlp.up_proj" => "ffn_up",
+        "mlp.down_proj" => "ffn_down",
+        _ => return None,
+    };
+    Some(format!("blk.{layer}.{part}.weight"))
+}
+
+/// The hub pairs each dimension of a head with the one half a head on. GGUF pairs neighbours.
+fn interleave_rotary_pairs(matrix: &[f32], shape: &[usize], head_size: usize) -> Result<Vec<f32>> {
+    let &[rows, columns] = shape else { bail!("it is no matrix") };
+    ensure!(head_size.is_multiple_of(2) && rows.is_multiple_of(head_size), "its rows are not whole heads");
+    let row = |row: usize| {
+        let (head, dimension) = (row / head_size, row % head_size);
+        &matrix[(head * head_size + dimension % 2 * (head_size / 2) + dimension / 2) * columns..][..columns]
+    };
+    Ok((0..rows).map(row).collect::<Vec<_>>().concat())
+}

@@ -1,0 +1,118 @@
+//! Writes a GGUF file of version 2, whose matrices are Q8_0 and whose vectors are 32-bit floats.
+
+use std::io::Write;
+
+use anyhow::{Result, ensure};
+use half::f16;
+
+const VERSION: u32 = 2;
+const ALIGNMENT: usize = 32;
+/// The values that share one scale in Q8_0.
+const BLOCK: usize = 32;
+
+pub enum Value {
+    U32(u32),
+    I32(i32),
+    F32(f32),
+    Bool(bool),
+    String(String),
+    /// Of one type.
+    Array(Vec<Value>),
+}
+
+impl Value {
+    fn type_number(&self) -> u32 {
+        match self {
+            Self::U32(_) => 4,
+            Self::I32(_) => 5,
+            Self::F32(_) => 6,
+            Self::Bool(_) => 7,
+            Self::String(_) => 8,
+            Self::Array(_) => 9,
+        }
+    }
+
+    fn push_to(&self, header: &mut Vec<u8>) {
+        match self {
+            Self::U32(number) => header.extend(number.to_le_bytes()),
+            Self::I32(number) => header.extend(number.to_le_bytes()),
+            Self::F32(number) => header.extend(number.to_le_bytes()),
+            Self::Bool(flag) => header.push(u8::from(*flag)),
+            Self::String(text) => push_text(header, text),
+            Self::Array(items) => {
+                header.extend(items.first().unwrap_or(&Self::U32(0)).type_number().to_le_bytes());
+                push_size(header, items.len());
+                items.iter().for_each(|item| item.push_to(header));
+            }
+        }
+    }
+}
+
+fn push_size(header: &mut Vec<u8>, size: usize) {
+    header.extend((size as u64).to_le_bytes());
+}
+
+fn push_text(header: &mut Vec<u8>, text: &str) {
+    push_size(header, text.len());
+    header.extend(text.as_bytes());
+}
+
+fn pad(bytes: &mut Vec<u8>) {
+    bytes.resize(bytes.len().next_multiple_of(ALIGNMENT), 0);
+}
+
+pub struct Tensor {
+    /// Outermost first.
+    shape: Vec<usize>,
+    type_number: u32,
+    /// Padded to the alignment.
+    bytes: Vec<u8>,
+}
+
+impl Tensor {
+    pub fn new(shape: &[usize], values: &[f32]) -> Result<Self> {
+        let (type_number, mut bytes) = match shape {
+            [_, columns] => {
+                ensure!(columns.is_multiple_of(BLOCK), "its rows of {columns} are no multiple of {BLOCK}");
+                (8, values.as_chunks().0.iter().map(quantized).collect::<Vec<_>>().into_flattened())
+            }
+            _ => (0, values.iter().flat_map(|value| value.to_le_bytes()).collect()),
+        };
+        pad(&mut bytes);
+        Ok(Self { shape: shape.into(), type_number, bytes })
+    }
+}
+
+/// A 16-bit scale, then each value as a multiple of it from -127 to 127.
+fn quantized(values: &[f32; BLOCK]) -> [u8; 2 + BLOCK] {
+    let scale = values.iter().fold(0.0f32, |largest, value| largest.max(value.abs())) / 127.0;
+    let (inverse, mut block) = (if scale == 0.0 { 0.0 } else { 1.0 / scale }, [0; 2 + BLOCK]);
+    block[..2].copy_from_slice(&f16::from_f32(scale).to_le_bytes());
+    for (byte, value) in block[2..].iter_mut().zip(values) {
+        *byte = ((value * inverse).round() as i8).cast_unsigned();
+    }
+    block
+}
+
+pub fn write(output: &mut dyn Write, metadata: &[(String, Value)], tensors: &[(String, Tensor)]) -> Result<()> {
+    let mut header = [*b"GGUF", VERSION.to_le_bytes()].concat();
+    push_size(&mut header, tensors.len());
+    push_size(&mut header, metadata.len());
+    for (key, value) in metadata {
+        push_text(&mut header, key);
+        header.extend(value.type_number().to_le_bytes());
+        value.push_to(&mut header);
+    }
+    let mut offset = 0;
+    for (name, tensor) in tensors {
+        push_text(&mut header, name);
+        header.extend((tensor.shape.len() as u32).to_le_bytes());
+        tensor.shape.iter().rev().for_each(|&size| push_size(&mut header, size));
+        header.extend(tensor.type_number.to_le_bytes());
+        push_size(&mut header, offset);
+        offset += tensor.bytes.len();
+    }
+    pad(&mut header);
+    output.write_all(&header)?;
+    Ok(tensors.iter().try_for_each(|(_, tensor)| output.write_all(&tensor.bytes))?)
+}

@@ -1,0 +1,89 @@
+//! What `cargo xtask serve` shows: the least that one visit needs, and then the rest while it is in use.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::sync::mpsc::channel;
+
+use anyhow::{Context, Result};
+use axum::Router;
+use axum::extract::Request;
+use axum::middleware::{Next, from_fn};
+use tokio::sync::watch;
+use twofold_catalogue::CATALOGUE;
+use twofold_catalogue::parts::Manifest;
+
+use crate::progress::{announce, beside};
+use crate::shell::target;
+use crate::toolchain::Toolchain;
+use crate::wasm::Module;
+use crate::{models, server, site};
+
+/// What `worker.js` prefers, in a browser that can run it.
+const FULL_WORKER: Module = Module::Worker { relaxed: true, threads: true };
+
+pub struct Preview {
+    toolchain: Toolchain,
+    code: PathBuf,
+    /// Its sender is dropped when no model is on its way any more.
+    fetching: watch::Receiver<()>,
+}
+
+fn folder() -> PathBuf {
+    target().join("preview")
+}
+
+/// Whether `dist/` can be had without compiling, as after `cargo xtask test`.
+pub fn is_needless() -> bool {
+    Module::Page.is_built() && Module::WORKERS.iter().all(|worker| worker.is_built())
+}
+
+impl Preview {
+    /// Returns once the page can be opened with the recommended model.
+    pub fn build() -> Result<Self> {
+        let ((first_models, have_come), (more_may_come, fetching)) = (channel(), watch::channel(()));
+        std::thread::spawn(move || {
+            let (publish, _more_may_come) = (|model| models::publish(model, &folder()), more_may_come);
+            let first = [&CATALOGUE.chat[0], &CATALOGUE.embedder].into_iter().try_for_each(publish);
+            if first_models.send(first).is_ok()
+                && let Err(error) = CATALOGUE.chat[1..].iter().try_for_each(publish)
+            {
+                announce(&format!("Only {} is served: {error:#}", CATALOGUE.chat[0].name));
+            }
+        });
+        let toolchain = Toolchain::get()?;
+        let modules = [Module::PreviewPage, Module::PreviewWorker];
+        beside(|| modules[0].build(&toolchain), || modules[1].build(&toolchain))?;
+        have_come.recv()??;
+        Ok(Self { toolchain, code: site::assemble(&folder(), &modules)?, fetching })
+    }
+
+    pub fn files(&self) -> Router {
+        waiting_for_models(&folder(), self.fetching.clone())
+    }
+
+    /// Adds the full engine, at a priority that leaves the cores to the page. The next model to load gets it.
+    pub fn complete(self) -> Result<()> {
+        FULL_WORKER.build(&self.toolchain.in_background())?;
+        // A worker must find the folder whole or not at all.
+        let (output, unfinished) = (FULL_WORKER.output(), self.code.join("unfinished"));
+        site::copy_into(&unfinished, &output)?;
+        let name = output.file_name().context("a module has no name")?;
+        fs::rename(unfinished.join(name), self.code.join(name))?;
+        announce("The full engine is ready. Reload the page to use it");
+        Ok(fs::remove_dir(unfinished)?)
+    }
+}
+
+/// Serves `site`. A request for a model that is not there yet is held until the sender of `fetching` is dropped.
+pub fn waiting_for_models(site: &Path, fetching: watch::Receiver<()>) -> Router {
+    let folder = site.to_owned();
+    server::files(site).layer(from_fn(move |request: Request, next: Next| {
+        let mut manifests = CATALOGUE.all().map(|model| Manifest::path(&model.id));
+        let asked = manifests.find(|manifest| request.uri().path().strip_prefix('/') == Some(manifest));
+        let (is_missing, mut fetching) = (asked.is_some_and(|path| !folder.join(path).exists()), fetching.clone());
+        async move {
+            while is_missing && fetching.changed().await.is_ok() {}
+            next.run(request).await
+        }
+    }))
+}

@@ -1,0 +1,39 @@
+//! A set-up that came as a link. Nothing of it is used until the user agrees.
+
+use leptos::prelude::*;
+use twofold_core::Id;
+use twofold_core::formats::link::Setup;
+
+use super::Chat;
+use crate::links::{adopt, invitation, preview};
+use crate::route::Route;
+use crate::widgets::fields::{button, paragraph};
+use crate::workspace::Workspace;
+
+/// Starts a new conversation with `setup`. The user's own settings are set aside, not replaced.
+fn use_setup(workspace: Workspace, chat: Chat, setup: &Setup) {
+    let (character, options, conversation) = (adopt(workspace, &setup.character), setup.options.clone(), Id::random());
+    workspace.prefer(move |preferences| {
+        preferences.borrow_options(options.clone());
+        (preferences.character, preferences.conversation) = (character.clone(), conversation.clone());
+    });
+    chat.suggest(&setup.message);
+    Route::Compare.open();
+}
+
+#[component]
+pub fn SharedSetup(packed: String) -> impl IntoView {
+    let (workspace, chat) = (Workspace::get(), Chat::get());
+    let content = |setup: Setup| {
+        let content = vec![
+            preview(&setup),
+            paragraph("prompt from-character", &setup.character.system_prompt()),
+            paragraph(
+                "muted",
+                "Nothing of yours is overwritten. The set-up opens in a new conversation, and your own settings are one click away.",
+            ),
+        ];
+        (content, button("Use this set-up", "primary", move || use_setup(workspace, chat, &setup)))
+    };
+    invitation("Someone shared a set-up with you", Setup::read(&packed).map(content).map_err(|error| error.to_string()))
+}

@@ -47,7 +47,11 @@ pub fn App(opened: Result<(Database, Contents), StorageError>, worker_url: Strin
         let href = target.href();
         let section = href.split('/').nth(1).unwrap_or_default().to_owned();
         let is_current = move || route.read().href().split('/').nth(1) == Some(&section);
-        view! { <a href=href aria-current=move || is_current().then_some("page")>{text}</a> }
+        view! {
+            <a href=href aria-current=move || is_current().then_some("page")>
+                {text}
+            </a>
+        }
     };
     let model = move || match (models.state.get(), models.chosen.get()) {
         (State::Ready { info, build }, Some(chosen)) => {
@@ -64,12 +68,17 @@ pub fn App(opened: Result<(Database, Contents), StorageError>, worker_url: Strin
     let profile = Memo::new(move |_| workspace.profile.read().id.clone());
     view! {
         <header class="masthead">
-            <h1><a href=Route::Compare.href()>"Twofold"</a></h1>
+            <h1>
+                <a href=Route::Compare.href()>"Twofold"</a>
+            </h1>
             <nav aria-label="Views">
                 {link(Route::Compare, "Compare")} {link(Route::Characters, "Characters")}
-                {link(Route::Profile(Tab::Facts), "Profile")} {link(Route::Lab(Instrument::Personality), "Lab")} {link(Route::Stage, "Stage")} {link(Route::Lessons, "Lessons")}
+                {link(Route::Profile(Tab::Facts), "Profile")} {link(Route::Lab(Instrument::Personality), "Lab")}
+                {link(Route::Stage, "Stage")} {link(Route::Lessons, "Lessons")}
             </nav>
-            <a class="model" href=Route::Device.href()>{model}</a>
+            <a class="model" href=Route::Device.href()>
+                {model}
+            </a>
             <span class="device">{link(Route::Device, "Device")}</span>
         </header>
         <Notices route is_busy />

@@ -11,7 +11,12 @@ use crate::widgets::fields::{button, paragraph, row};
 use crate::workspace::Workspace;
 
 pub fn facts(facts: Vec<(&'static str, String)>) -> AnyView {
-    let fact = |(name, value): (&'static str, String)| view! { <dt>{name}</dt><dd dir="auto">{value}</dd> };
+    let fact = |(name, value): (&'static str, String)| {
+        view! {
+            <dt>{name}</dt>
+            <dd dir="auto">{value}</dd>
+        }
+    };
     view! { <dl>{facts.into_iter().filter(|(_, value)| !value.is_empty()).map(fact).collect_view()}</dl> }.into_any()
 }
 
@@ -49,14 +54,28 @@ pub fn link_view(route: Result<Route, LinkError>, preview: AnyView) -> AnyView {
     };
     let code = qr_code(&address).map_or_else(
         || paragraph("muted", "This link is too long for a QR code."),
-        |(side, path)| view! { <svg class="qr" role="img" aria-label="QR code of the link" viewBox=format!("0 0 {side} {side}")><path d=path /></svg> }.into_any(),
+        |(side, path)| {
+            view! {
+                <svg class="qr" role="img" aria-label="QR code of the link" viewBox=format!("0 0 {side} {side}")>
+                    <path d=path />
+                </svg>
+            }
+            .into_any()
+        },
     );
     let is_local = ["localhost", "127.0.0.1"].contains(&location().hostname().unwrap_or_default().as_str());
     view! {
         <div class="form">
             <div class="shared">{preview}{code}</div>
-            <div class="actions"><input class="grow" readonly aria-label="Link" value=address.clone() /><CopyButton label="Copy the link" text=address /></div>
-            {is_local.then(|| paragraph("muted", "This address works only on this computer. For a class, open Twofold at the address that pupils use, and share from there."))}
+            <div class="actions">
+                <input class="grow" readonly aria-label="Link" value=address.clone() />
+                <CopyButton label="Copy the link" text=address />
+            </div>
+            {is_local
+                .then(|| paragraph(
+                    "muted",
+                    "This address works only on this computer. For a class, open Twofold at the address that pupils use, and share from there.",
+                ))}
         </div>
     }
     .into_any()
@@ -80,6 +99,13 @@ pub fn invitation(title: &'static str, content: Result<(Vec<AnyView>, AnyView), 
         .map_or_else(|cause| (vec![paragraph("problem", &cause)], None), |(content, accept)| (content, Some(accept)));
     let leave = button(if accept.is_some() { "No, thanks" } else { "Go to Twofold" }, "", || Route::Compare.open());
     content.push(row("actions", accept.into_iter().chain([leave]).collect()));
-    view! { <main class="view narrow"><header><h2>{title}</h2></header><div class="card form">{content}</div></main> }
-        .into_any()
+    view! {
+        <main class="view narrow">
+            <header>
+                <h2>{title}</h2>
+            </header>
+            <div class="card form">{content}</div>
+        </main>
+    }
+    .into_any()
 }

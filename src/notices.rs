@@ -55,7 +55,9 @@ pub fn Notices(route: Memo<Route>, is_busy: Signal<bool>) -> impl IntoView {
             <Show when=move || has_update.get()>
                 <div class="note notice actions" role="status">
                     <p class="grow">"A new version of Twofold is ready. Updating reloads the page."</p>
-                    <button disabled=move || is_busy.get() || storage.is_saving() on:click=accept>"Update"</button>
+                    <button disabled=move || is_busy.get() || storage.is_saving() on:click=accept>
+                        "Update"
+                    </button>
                     {button("Later", "quiet", move || has_update.set(false))}
                 </div>
             </Show>

@@ -14,14 +14,29 @@ use crate::workspace::Workspace;
 const MOST_ROWS: usize = 200;
 
 pub fn table_view(table: &Table) -> AnyView {
-    let cell = |cell: &Value| view! { <td class=cell.is_number().then_some("number") dir="auto">{spelled(cell)}</td> };
+    let cell = |cell: &Value| {
+        view! {
+            <td class=cell.is_number().then_some("number") dir="auto">
+                {spelled(cell)}
+            </td>
+        }
+    };
     let rows = table.rows.iter().take(MOST_ROWS).map(|row| view! { <tr>{row.iter().map(cell).collect_view()}</tr> });
     let columns = table.columns.iter().map(|column| view! { <th scope="col">{column.clone()}</th> });
     view! {
         <div class="table" tabindex="0" role="group" aria-label=table.title.clone()>
-            <table><thead><tr>{columns.collect_view()}</tr></thead><tbody>{rows.collect_view()}</tbody></table>
+            <table>
+                <thead>
+                    <tr>{columns.collect_view()}</tr>
+                </thead>
+                <tbody>{rows.collect_view()}</tbody>
+            </table>
         </div>
-        {(table.rows.len() > MOST_ROWS).then(|| paragraph("muted", &format!("These are the first {MOST_ROWS} of {} rows. An export has them all.", table.rows.len())))}
+        {(table.rows.len() > MOST_ROWS)
+            .then(|| paragraph(
+                "muted",
+                &format!("These are the first {MOST_ROWS} of {} rows. An export has them all.", table.rows.len()),
+            ))}
     }
     .into_any()
 }

@@ -38,7 +38,9 @@ pub fn ExportDialog(character: Character, #[prop(into)] on_close: Callback<()>) 
     view! {
         <Dialog title=format!("Export {}", character.name) on_close>
             {warning}
-            <p>"Every format keeps the whole card, with its lorebook, pictures and other programs' extensions. Most programs open a PNG."</p>
+            <p>
+                "Every format keeps the whole card, with its lorebook, pictures and other programs' extensions. Most programs open a PNG."
+            </p>
             {offers}
         </Dialog>
     }

@@ -41,7 +41,11 @@ pub fn Characters() -> impl IntoView {
         });
         let section = view! {
             <section class="form">
-                <div class="heading"><h3>{kind.title()}</h3><p class="muted grow">{kind.explanation()}</p>{make}</div>
+                <div class="heading">
+                    <h3>{kind.title()}</h3>
+                    <p class="muted grow">{kind.explanation()}</p>
+                    {make}
+                </div>
                 <ul class="cards">{cards.into_iter().flatten().collect::<Vec<_>>()}</ul>
                 {more}
             </section>
@@ -61,17 +65,35 @@ pub fn Characters() -> impl IntoView {
     view! {
         <main class="view">
             <header>
-                <div><h2>"Characters"</h2><p class="muted">"Who the model plays. Drop or paste cards here: PNG, CHARX, JSON and lorebooks."</p></div>
+                <div>
+                    <h2>"Characters"</h2>
+                    <p class="muted">
+                        "Who the model plays. Drop or paste cards here: PNG, CHARX, JSON and lorebooks."
+                    </p>
+                </div>
                 <div class="actions">
-                    <FilePicker label="Import…" accept=".png,.charx,.json,.jpg,.jpeg" multiple=true on_pick=UnsyncCallback::new(move |files| library.import(files)) />
-                    <a class="button primary" href=Route::Character(None).href()>"New character"</a>
+                    <FilePicker
+                        label="Import…"
+                        accept=".png,.charx,.json,.jpg,.jpeg"
+                        multiple=true
+                        on_pick=UnsyncCallback::new(move |files| library.import(files))
+                    />
+                    <a class="button primary" href=Route::Character(None).href()>
+                        "New character"
+                    </a>
                 </div>
             </header>
-            <div class="form" role="status">{live(move || news(library))}</div>
+            <div class="form" role="status">
+                {live(move || news(library))}
+            </div>
             <div class="actions">{fields::search("Search characters", query)}</div>
-            <div class="starters" role="group" aria-label="Tags">{live(move || if is_importing.get() { Vec::new() } else { tags(workspace, tag) })}</div>
+            <div class="starters" role="group" aria-label="Tags">
+                {live(move || if is_importing.get() { Vec::new() } else { tags(workspace, tag) })}
+            </div>
             {sections}
-            {move || exported.get().map(|character| view! { <ExportDialog character on_close=move || exported.set(None) /> })}
+            {move || {
+                exported.get().map(|character| view! { <ExportDialog character on_close=move || exported.set(None) /> })
+            }}
         </main>
     }
 }
@@ -84,7 +106,11 @@ fn card(character: &Character, exported: RwSignal<Option<Character>>) -> AnyView
         let (id, spoken) =
             (character.id.clone(), if label == "Talk" { format!("Talk to {name}") } else { format!("{label} {name}") });
         let press = move |_| untrack(|| workspace.find_character(&id)).into_iter().for_each(&act);
-        view! { <button class=class aria-label=spoken on:click=press>{label}</button> }
+        view! {
+            <button class=class aria-label=spoken on:click=press>
+                {label}
+            </button>
+        }
     };
     let drafts = Drafts::get();
     let delete = move |character: Character| {
@@ -99,7 +125,9 @@ fn card(character: &Character, exported: RwSignal<Option<Character>>) -> AnyView
         <li class="card character" class:chosen=is_chosen>
             <span class="portrait">{portrait(character.face(), character.thumbnail.clone())}</span>
             <h4 dir="auto">{name.clone()}</h4>
-            <p class="muted" dir="auto">{character.summary()}</p>
+            <p class="muted" dir="auto">
+                {character.summary()}
+            </p>
             <p class="actions">
                 {action("Talk", "", Box::new(talk))}
                 {action("Edit", "quiet", Box::new(|character| Route::Character(Some(character.id)).open()))}
@@ -126,8 +154,12 @@ fn tags(workspace: Workspace, chosen: RwSignal<String>) -> Vec<AnyView> {
         let (own, label) = (StoredValue::new(tag.clone()), twofold_core::base::text::shorten(tag, 24));
         let is_chosen = move || *chosen.read() == *own.read_value();
         let toggle = move |_| chosen.set(if is_chosen() { String::new() } else { own.get_value() });
-        view! { <button class="chip" aria-pressed=move || is_chosen().to_string() on:click=toggle>{label}</button> }
-            .into_any()
+        view! {
+            <button class="chip" aria-pressed=move || is_chosen().to_string() on:click=toggle>
+                {label}
+            </button>
+        }
+        .into_any()
     };
     tags.into_iter().take(MOST_TAGS).map(chip).collect()
 }

@@ -22,7 +22,12 @@ use crate::workspace::Workspace;
 pub fn portrait(face: String, thumbnail: Option<String>) -> AnyView {
     match thumbnail.filter(|url| url.starts_with("data:image/")) {
         Some(url) => view! { <img class="face" src=url alt="" /> }.into_any(),
-        None => view! { <span class="face" aria-hidden="true">{face}</span> }.into_any(),
+        None => view! {
+            <span class="face" aria-hidden="true">
+                {face}
+            </span>
+        }
+        .into_any(),
     }
 }
 

@@ -91,7 +91,9 @@ pub fn Studio(id: Option<Id>) -> impl IntoView {
     let about = about(draft, &card);
     view! {
         <main class="view">
-            <header><h2>{title}</h2></header>
+            <header>
+                <h2>{title}</h2>
+            </header>
             <div class="studio">
                 <div class="form">
                     <div class="card form">
@@ -102,7 +104,9 @@ pub fn Studio(id: Option<Id>) -> impl IntoView {
                         </div>
                         {description}
                         <div class="actions">
-                            <span class="portrait small">{move || draft.with(|draft| portrait(draft.face(), draft.thumbnail.clone()))}</span>
+                            <span class="portrait small">
+                                {move || draft.with(|draft| portrait(draft.face(), draft.thumbnail.clone()))}
+                            </span>
                             <FilePicker label="Picture…" accept="image/*" on_pick=UnsyncCallback::new(pick_picture) />
                             <span class="grow" />
                             {raw}

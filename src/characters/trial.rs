@@ -59,10 +59,21 @@ pub fn Trial(draft: RwSignal<Character>, saved: Option<Character>) -> impl IntoV
             <h3>"Try it"</h3>
             {fields::text("Trial message", "", 2, Binding::to(message))}
             <NeedsModel>
-                {live(move || vec![row("actions", vec![
-                    if task.is_running() { button("Stop", "", move || task.stop()) } else { button("Try the draft", "", start) },
-                    paragraph("muted", &format!("Seed {}", workspace.preferences.read().settings.seed)),
-                ])])}
+                {live(move || {
+                    vec![
+                        row(
+                            "actions",
+                            vec![
+                                if task.is_running() {
+                                    button("Stop", "", move || task.stop())
+                                } else {
+                                    button("Try the draft", "", start)
+                                },
+                                paragraph("muted", &format!("Seed {}", workspace.preferences.read().settings.seed)),
+                            ],
+                        ),
+                    ]
+                })}
             </NeedsModel>
             {live(move || replies.read().iter().zip(["Draft", "Saved version"]).map(reply).collect())}
         </section>

@@ -35,7 +35,11 @@ pub fn Composer() -> impl IntoView {
             chat.draft.update(|draft| *draft = if is_free { message.into() } else { format!("{draft} {message}") });
             if is_free { chat.send() } else { focus() }
         };
-        view! { <button class="chip" title=message disabled=is_busy on:click=click>{label}</button> }
+        view! {
+            <button class="chip" title=message disabled=is_busy on:click=click>
+                {label}
+            </button>
+        }
     };
     let press = move |event: KeyboardEvent| match event.key().as_str() {
         _ if crate::browser::is_composing(&event) => {}
@@ -52,16 +56,43 @@ pub fn Composer() -> impl IntoView {
             <Suggestions most=2 />
             <Problem text=chat.refusal />
             {move || match (chat.is_queued.get(), chat.editing.read().is_some()) {
-                (true, _) => view! { <p class="starters" role="status">"This will go as soon as the model is ready."</p> }.into_any(),
-                (_, true) => view! {
-                    <p class="starters">"Editing a message. Sending it starts a new branch."<button class="chip" on:click=move |_| chat.end_editing()>"Cancel"</button></p>
-                }.into_any(),
+                (true, _) => {
+                    view! {
+                        <p class="starters" role="status">
+                            "This will go as soon as the model is ready."
+                        </p>
+                    }
+                        .into_any()
+                }
+                (_, true) => {
+                    view! {
+                        <p class="starters">
+                            "Editing a message. Sending it starts a new branch."
+                            <button class="chip" on:click=move |_| chat.end_editing()>
+                                "Cancel"
+                            </button>
+                        </p>
+                    }
+                        .into_any()
+                }
                 _ => view! { <p class="starters">"Try:"{STARTERS.map(starter)}</p> }.into_any(),
             }}
             <div class="message">
-                <textarea node_ref=field aria-label="Message" placeholder="Message" rows="1" dir="auto" bind:value=chat.draft on:keydown=press />
-                <button class="primary" disabled=is_busy on:click=move |_| chat.send()>"Send"</button>
-                <button disabled=move || !is_busy.get() on:click=move |_| chat.stop()>"Stop"</button>
+                <textarea
+                    node_ref=field
+                    aria-label="Message"
+                    placeholder="Message"
+                    rows="1"
+                    dir="auto"
+                    bind:value=chat.draft
+                    on:keydown=press
+                />
+                <button class="primary" disabled=is_busy on:click=move |_| chat.send()>
+                    "Send"
+                </button>
+                <button disabled=move || !is_busy.get() on:click=move |_| chat.stop()>
+                    "Stop"
+                </button>
             </div>
             <p class="caveat">"Replies come from a small model. They are unfiltered and may be wrong."</p>
         </footer>

@@ -75,10 +75,15 @@ pub fn ConversationsDialog(#[prop(into)] on_close: Callback<()>) -> impl IntoVie
         };
         view! {
             <li>
-                {button(&name, "link grow", open)}
-                <span class="muted">{date(conversation.last_active())}</span>
+                {button(&name, "link grow", open)} <span class="muted">{date(conversation.last_active())}</span>
                 {button("Rename", "quiet", edit)}
-                <Confirm class="quiet" label="Delete" question answer="Delete the conversation" on_confirm=move || workspace.delete_conversation(&id.get_value()) />
+                <Confirm
+                    class="quiet"
+                    label="Delete"
+                    question
+                    answer="Delete the conversation"
+                    on_confirm=move || workspace.delete_conversation(&id.get_value())
+                />
             </li>
         }
         .into_any()
@@ -111,7 +116,12 @@ pub fn ConversationsDialog(#[prop(into)] on_close: Callback<()>) -> impl IntoVie
         <Dialog title=format!("Conversations of {}", workspace.profile.read_untracked().label()) on_close>
             <div class="actions">
                 {fields::search("Search conversations", query)}
-                <FilePicker label="Import a chat log…" accept=".jsonl,.json" multiple=true on_pick=UnsyncCallback::new(import) />
+                <FilePicker
+                    label="Import a chat log…"
+                    accept=".jsonl,.json"
+                    multiple=true
+                    on_pick=UnsyncCallback::new(import)
+                />
             </div>
             {list}
         </Dialog>

@@ -80,19 +80,34 @@ pub fn LensView(pane: Pane, turn: StoredValue<Id>, reply: Memo<Reply>) -> impl I
                 let is_selected = move || (selected.read().as_ref() == Some(&own.read_value())).to_string();
                 view! {
                     {text[..text.len() - text.trim_start().len()].to_owned()}
-                    {(!text.trim().is_empty()).then(|| view! {
-                        <button class="word" data-character=shade(word.character) data-profile=shade(word.profile) aria-pressed=is_selected
-                            on:click=move |_| selected.set(Some(own.get_value()))>{text.trim_start().to_owned()}</button>
-                    })}
+                    {(!text.trim().is_empty())
+                        .then(|| {
+                            view! {
+                                <button
+                                    class="word"
+                                    data-character=shade(word.character)
+                                    data-profile=shade(word.profile)
+                                    aria-pressed=is_selected
+                                    on:click=move |_| selected.set(Some(own.get_value()))
+                                >
+                                    {text.trim_start().to_owned()}
+                                </button>
+                            }
+                        })}
                 }
             };
             let is_silent = words.iter().all(|word| shade(word.character) + shade(word.profile) == 0);
             let silence = is_silent
                 .then(|| paragraph("note", "No signal: the persona makes no word of this reply even twice as likely."));
-            [view! { <p class="words" dir="auto">{words.iter().map(button).collect_view()}</p> }.into_any()]
-                .into_iter()
-                .chain(silence)
-                .collect()
+            [view! {
+                <p class="words" dir="auto">
+                    {words.iter().map(button).collect_view()}
+                </p>
+            }
+            .into_any()]
+            .into_iter()
+            .chain(silence)
+            .collect()
         }
         (Some(Err(cause)), _) => vec![paragraph("problem", &cause)],
         _ => {
@@ -163,10 +178,28 @@ pub fn LensView(pane: Pane, turn: StoredValue<Id>, reply: Memo<Reply>) -> impl I
         <section class="lens form" aria-label=format!("Persona lens in {}", pane.title())>
             {shaded}
             <p class="legend">
-                {pane.has_character().then(|| view! { <span class="word" data-character="2">"raised by the character"</span> })}
-                {pane.has_profile().then(|| view! { <span class="word" data-profile="2">"raised by the profile"</span> })}
+                {pane
+                    .has_character()
+                    .then(|| {
+                        view! {
+                            <span class="word" data-character="2">
+                                "raised by the character"
+                            </span>
+                        }
+                    })}
+                {pane
+                    .has_profile()
+                    .then(|| {
+                        view! {
+                            <span class="word" data-profile="2">
+                                "raised by the profile"
+                            </span>
+                        }
+                    })}
             </p>
-            <div class="form" role="status">{chosen}</div>
+            <div class="form" role="status">
+                {chosen}
+            </div>
             <p class="muted">{EXPLANATION}</p>
             {figures}
         </section>

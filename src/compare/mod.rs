@@ -44,7 +44,12 @@ pub fn Compare() -> impl IntoView {
         };
         view! {
             <label class=format!("toggle {}", pane.id())>
-                <input type="checkbox" data-show=pane.id() prop:checked=move || panes.read().contains(&pane) on:change=change />
+                <input
+                    type="checkbox"
+                    data-show=pane.id()
+                    prop:checked=move || panes.read().contains(&pane)
+                    on:change=change
+                />
                 {pane.title()}
             </label>
         }
@@ -56,18 +61,31 @@ pub fn Compare() -> impl IntoView {
         <main class="compare">
             <Welcome />
             <div class="toolbar">
-                <div class="toggles" role="group" aria-label="Panes">{Pane::ALL.map(toggle)}</div>
+                <div class="toggles" role="group" aria-label="Panes">
+                    {Pane::ALL.map(toggle)}
+                </div>
                 <div class="actions">
                     <span class="muted">"Seed "{move || workspace.preferences.read().settings.seed}</span>
                     {button("Conversations", "", move || shows_conversations.set(true))}
                     {button("Share", "", move || shows_share.set(true))}
                     <button on:click=move |_| workspace.show_conversation(Id::random())>"New conversation"</button>
-                    <button aria-expanded=move || shows_settings.get().to_string() on:click=move |_| shows_settings.update(|shows| *shows = !*shows)>"Settings"</button>
+                    <button
+                        aria-expanded=move || shows_settings.get().to_string()
+                        on:click=move |_| shows_settings.update(|shows| *shows = !*shows)
+                    >
+                        "Settings"
+                    </button>
                 </div>
             </div>
-            <Show when=move || shows_settings.get()><SettingsPanel /></Show>
-            <Show when=move || shows_conversations.get()><ConversationsDialog on_close=move || shows_conversations.set(false) /></Show>
-            <Show when=move || shows_share.get()><ShareDialog on_close=move || shows_share.set(false) /></Show>
+            <Show when=move || shows_settings.get()>
+                <SettingsPanel />
+            </Show>
+            <Show when=move || shows_conversations.get()>
+                <ConversationsDialog on_close=move || shows_conversations.set(false) />
+            </Show>
+            <Show when=move || shows_share.get()>
+                <ShareDialog on_close=move || shows_share.set(false) />
+            </Show>
             <Show when=move || workspace.preferences.read().set_aside.is_some()>
                 <p class="note actions borrowed">
                     <span class="grow">"These settings come from a link or a lesson."</span>
@@ -76,11 +94,17 @@ pub fn Compare() -> impl IntoView {
                 </p>
             </Show>
             <div class="panes" data-count=move || panes.read().len()>
-                <For each=move || panes.get() key=|pane| *pane let:pane><PaneView pane /></For>
-                <Show when=move || panes.read().is_empty()><p class="empty">"Tick a pane above to see its replies."</p></Show>
+                <For each=move || panes.get() key=|pane| *pane let:pane>
+                    <PaneView pane />
+                </For>
+                <Show when=move || panes.read().is_empty()>
+                    <p class="empty">"Tick a pane above to see its replies."</p>
+                </Show>
             </div>
             <Composer />
-            <p class="unseen" role="status">{chat.announcement}</p>
+            <p class="unseen" role="status">
+                {chat.announcement}
+            </p>
         </main>
     }
 }

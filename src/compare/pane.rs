@@ -72,8 +72,12 @@ pub fn PaneView(pane: Pane) -> impl IntoView {
             </header>
             <div class="scroller" tabindex="0">
                 <div class="transcript">
-                    <Show when=move || lines.read().0.is_empty()><Introduction pane /></Show>
-                    <Show when=move || lines.read().1 != 0>{button("Show earlier messages", "chip earlier", move || *shown.write() += 2 * PAGE)}</Show>
+                    <Show when=move || lines.read().0.is_empty()>
+                        <Introduction pane />
+                    </Show>
+                    <Show when=move || {
+                        lines.read().1 != 0
+                    }>{button("Show earlier messages", "chip earlier", move || *shown.write() += 2 * PAGE)}</Show>
                     <For each=move || lines.get().0 key=key children=line />
                 </div>
             </div>
@@ -87,9 +91,13 @@ fn Personas(pane: Pane) -> impl IntoView {
     let choice = move |character: &Character| {
         let (id, chosen) = (character.id.clone(), character.id.clone());
         view! {
-            <button class="avatar" title=character.name.clone() aria-label=character.name.clone()
+            <button
+                class="avatar"
+                title=character.name.clone()
+                aria-label=character.name.clone()
                 aria-pressed=move || (workspace.character.read().id == id).to_string()
-                on:click=move |_| workspace.choose_character(chosen.clone())>
+                on:click=move |_| workspace.choose_character(chosen.clone())
+            >
                 {character.face()}
             </button>
         }
@@ -103,16 +111,34 @@ fn Personas(pane: Pane) -> impl IntoView {
                 <div class="faces" role="group" aria-label="Character">
                     {move || has_faces.get().then(|| BUILT_IN[..FACES].iter().map(choice).collect_view())}
                 </div>
-                <a href=Route::Characters.href() aria-label="More characters">"more"</a>
-                <a href=move || Route::Character(Some(workspace.character.read().id.clone())).href() aria-label="Edit the character">"edit"</a>
+                <a href=Route::Characters.href() aria-label="More characters">
+                    "more"
+                </a>
+                <a
+                    href=move || Route::Character(Some(workspace.character.read().id.clone())).href()
+                    aria-label="Edit the character"
+                >
+                    "edit"
+                </a>
             </div>
         }
     });
     let profile = pane.has_profile().then(|| {
-        view! { <div class="persona"><ProfilePicker /><a href=Route::Profile(Tab::Facts).href() aria-label="Edit the profile">"edit"</a></div> }
+        view! {
+            <div class="persona">
+                <ProfilePicker />
+                <a href=Route::Profile(Tab::Facts).href() aria-label="Edit the profile">
+                    "edit"
+                </a>
+            </div>
+        }
     });
     let base = (pane == Pane::Plain).then(|| {
-        view! { <div class="persona"><span class="muted base">{move || workspace.preferences.read().base_prompt.clone()}</span></div> }
+        view! {
+            <div class="persona">
+                <span class="muted base">{move || workspace.preferences.read().base_prompt.clone()}</span>
+            </div>
+        }
     });
     view! { <div class="personas">{character} {profile} {base}</div> }
 }
@@ -129,18 +155,34 @@ fn Introduction(pane: Pane) -> impl IntoView {
             let character = character.read();
             let tagline = (!character.tagline.is_empty()).then(|| format!(": {}", character.tagline));
             let knowledge = if character.profile.is_some() { ". It was made from a profile's facts." } else { ". It knows nothing about you." };
-            view! { <p class="portrait">{portrait(character.face(), character.thumbnail.clone())}</p><p>"The model plays "<strong>{character.name.clone()}</strong>{tagline}{knowledge}</p> }.into_any()
+            view! {
+                <p class="portrait">{portrait(character.face(), character.thumbnail.clone())}</p>
+                <p>"The model plays "<strong>{character.name.clone()}</strong>{tagline}{knowledge}</p>
+            }.into_any()
         }
         Pane::Profile if profile.read().facts.is_empty() => {
-            view! { <p>"This profile has no facts yet. "<a href=Route::Profile(Tab::Facts).href()>"Add a few"</a>", or tell the model about yourself below."</p> }.into_any()
+            view! {
+                <p>
+                    "This profile has no facts yet. "<a href=Route::Profile(Tab::Facts).href()>"Add a few"</a>
+                    ", or tell the model about yourself below."
+                </p>
+            }.into_any()
         }
         Pane::Profile => {
             let profile = profile.get();
             let whose = if profile.is_example { format!("You are {}, an invented example.", profile.name) } else { "This is your profile.".into() };
             let facts = profile.facts.iter().filter(|fact| !fact.is_off).take(FACTS_SHOWN).map(|fact| view! { <li class="fact">{fact.text.clone()}</li> }).collect_view();
-            view! { <p>{whose}" The model is given the facts that bear on each message."</p><ul class="facts">{facts}</ul> }.into_any()
+            view! {
+                <p>{whose}" The model is given the facts that bear on each message."</p>
+                <ul class="facts">{facts}</ul>
+            }.into_any()
         }
-        Pane::Both => view! { <p><strong>{character.read().name.clone()}</strong>" answers, and is given the facts that bear on each message."</p> }.into_any(),
+        Pane::Both => view! {
+            <p>
+                <strong>{character.read().name.clone()}</strong>
+                " answers, and is given the facts that bear on each message."
+            </p>
+        }.into_any(),
     }
     };
     view! { <div class="empty">{content}</div> }

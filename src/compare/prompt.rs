@@ -59,12 +59,26 @@ pub fn PromptDialog(pane: Pane, turn: Id, reply: Memo<Reply>, #[prop(into)] on_c
         let mut tokens = BTreeMap::new();
         stretches.iter().for_each(|stretch| *tokens.entry(stretch.source).or_insert(0) += stretch.tokens);
         let key = |(source, tokens): (Ingredient, usize)| view! { <li class=look(source).0>{look(source).1}{is_exact.then(|| format!(": {tokens}"))}</li> };
-        let mark =
-            |Stretch { source, text, .. }| view! { <span class=look(source).0 title=look(source).1>{text}</span> };
+        let mark = |Stretch { source, text, .. }| {
+            view! {
+                <span class=look(source).0 title=look(source).1>
+                    {text}
+                </span>
+            }
+        };
         Some(view! {
-            <ul class="legend" aria-label="Tokens by source">{tokens.into_iter().map(key).collect_view()}</ul>
-            <pre class="prompt" tabindex="0">{stretches.into_iter().map(mark).collect_view()}</pre>
-            {(!is_exact).then(|| view! { <p class="muted">"Load "{model.get_value()}" to see its chat template and the token counts."</p> })}
+            <ul class="legend" aria-label="Tokens by source">
+                {tokens.into_iter().map(key).collect_view()}
+            </ul>
+            <pre class="prompt" tabindex="0">
+                {stretches.into_iter().map(mark).collect_view()}
+            </pre>
+            {(!is_exact)
+                .then(|| {
+                    view! {
+                        <p class="muted">"Load "{model.get_value()}" to see its chat template and the token counts."</p>
+                    }
+                })}
         })
     };
     let has_changed = move || prompt.read().as_ref().is_none_or(|prompt| prompt.hash() != reply.read().prompt);
@@ -83,19 +97,40 @@ pub fn PromptDialog(pane: Pane, turn: Id, reply: Memo<Reply>, #[prop(into)] on_c
         )
     };
     let lore = reply.with_untracked(|reply| {
-        let entry = |fired: &Fired| view! { <li><strong>{fired.title.clone()}</strong>": "{fired.reason()}</li> };
-        (!reply.lore.is_empty()).then(|| view! { <div class="fired"><h3>"Lorebook entries that fired"</h3><ul>{reply.lore.iter().map(entry).collect_view()}</ul></div> })
+        let entry = |fired: &Fired| {
+            view! {
+                <li>
+                    <strong>{fired.title.clone()}</strong>
+                    ": "
+                    {fired.reason()}
+                </li>
+            }
+        };
+        (!reply.lore.is_empty()).then(|| {
+            view! {
+                <div class="fired">
+                    <h3>"Lorebook entries that fired"</h3>
+                    <ul>{reply.lore.iter().map(entry).collect_view()}</ul>
+                </div>
+            }
+        })
     });
     let json = Signal::derive(move || {
         serde_json::to_string_pretty(&prompt.get().map(|prompt| prompt.messages())).unwrap_or_default()
     });
     view! {
         <Dialog title=format!("What the model read in {}", pane.title()) on_close>
-            <Show when=has_changed><p class="problem">"The profile has changed since this reply. What was removed is missing from this prompt."</p></Show>
+            <Show when=has_changed>
+                <p class="problem">
+                    "The profile has changed since this reply. What was removed is missing from this prompt."
+                </p>
+            </Show>
             {body}
             {lore}
             <p class="muted">{figures}</p>
-            <p class="actions"><CopyButton label="Copy as messages JSON" text=json /></p>
+            <p class="actions">
+                <CopyButton label="Copy as messages JSON" text=json />
+            </p>
         </Dialog>
     }
 }

@@ -52,7 +52,14 @@ pub fn ExchangeView(pane: Pane, exchange: Exchange) -> impl IntoView {
         Outcome::Cut => remark("Cut where it began to speak for you."),
         Outcome::Erased => remark("This reply was erased."),
         Outcome::Stopped => remark("Stopped."),
-        Outcome::Failed(cause) => Some(view! { <p class="problem" role="alert">{cause}</p> }.into_any()),
+        Outcome::Failed(cause) => Some(
+            view! {
+                <p class="problem" role="alert">
+                    {cause}
+                </p>
+            }
+            .into_any(),
+        ),
     };
     let is_withdrawn = move || {
         let conversation = workspace.conversation.read();
@@ -80,11 +87,19 @@ pub fn ExchangeView(pane: Pane, exchange: Exchange) -> impl IntoView {
         <article class="reply" aria-busy=move || is_writing.get().to_string()>
             {speaker.map(speaker_line)}
             {reading}
-            <div class="text" dir="auto" data-reply>{move || markdown(&text.read())}</div>
+            <div class="text" dir="auto" data-reply>
+                {move || markdown(&text.read())}
+            </div>
             {ending}
             {author}
-            <Show when=move || pane.has_profile() && *outcome.read() != Outcome::Erased><Uses reply /></Show>
-            <Show when=move || is_withdrawn() && *outcome.read() != Outcome::Erased><p class="remark">"Later prompts leave this turn out: it holds something that the profile has given up."</p></Show>
+            <Show when=move || pane.has_profile() && *outcome.read() != Outcome::Erased>
+                <Uses reply />
+            </Show>
+            <Show when=move || is_withdrawn() && *outcome.read() != Outcome::Erased>
+                <p class="remark">
+                    "Later prompts leave this turn out: it holds something that the profile has given up."
+                </p>
+            </Show>
             <Tools pane turn reply can_branch />
         </article>
     }
@@ -104,9 +119,12 @@ pub fn greeting(speaker: Speaker, text: &str, is_open: bool) -> AnyView {
     let next = move || chat.change(move |conversation| conversation.greeting = (conversation.greeting + 1) % count);
     view! {
         <article class="reply greeting">
-            {speaker_line(speaker)}
-            <div class="text" dir="auto">{markdown(text)}</div>
-            <div class="actions"><p class="remark">"The card's greeting."</p>{(is_open && count > 1).then(|| button("Another greeting", "quiet", next))}</div>
+            {speaker_line(speaker)} <div class="text" dir="auto">
+                {markdown(text)}
+            </div> <div class="actions">
+                <p class="remark">"The card's greeting."</p>
+                {(is_open && count > 1).then(|| button("Another greeting", "quiet", next))}
+            </div>
         </article>
     }
     .into_any()

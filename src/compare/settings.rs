@@ -36,11 +36,21 @@ pub fn SettingsPanel() -> impl IntoView {
     view! {
         <section class="settings card" aria-label="Settings">
             {number("Seed", "The same seed repeats a reply.", SEEDS, "1", |settings| &mut settings.seed)}
-            {number("Temperature", "0 always takes the likeliest word.", TEMPERATURES, "0.1", |settings| &mut settings.temperature)}
+            {number(
+                "Temperature",
+                "0 always takes the likeliest word.",
+                TEMPERATURES,
+                "0.1",
+                |settings| &mut settings.temperature,
+            )}
             {number("Length", "The most tokens in a reply.", LENGTHS, "1", |settings| &mut settings.length)}
             {number("Context", "Tokens in all, reply included.", CONTEXTS, "1", |settings| &mut settings.context)}
-            <div class="wide"><BasePrompt /></div>
-            <div class="role">{fields::slider("Character strength", [*STRENGTHS.start(), *STRENGTHS.end(), 0.25], describe, strength)}</div>
+            <div class="wide">
+                <BasePrompt />
+            </div>
+            <div class="role">
+                {fields::slider("Character strength", [*STRENGTHS.start(), *STRENGTHS.end(), 0.25], describe, strength)}
+            </div>
             <div class="wide">
                 {switch("Remind the character who it is after each message", |settings| &mut settings.has_reminder)}
                 {switch("Naive way: put the whole profile in the system prompt", |settings| &mut settings.is_naive)}
@@ -60,7 +70,12 @@ fn BasePrompt() -> impl IntoView {
     view! {
         <label class="field">
             <span>"Base prompt"</span>
-            <textarea rows="2" maxlength=twofold_core::domain::character::MOST_BYTES prop:value=move || workspace.preferences.read().base_prompt.clone() on:input=change />
+            <textarea
+                rows="2"
+                maxlength=twofold_core::domain::character::MOST_BYTES
+                prop:value=move || workspace.preferences.read().base_prompt.clone()
+                on:input=change
+            />
             <small>"Plain and Personalized both start from this."</small>
         </label>
     }

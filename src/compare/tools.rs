@@ -57,8 +57,12 @@ pub fn Tools(pane: Pane, turn: StoredValue<Id>, reply: Memo<Reply>, can_branch: 
         };
         let step = |label: &'static str, sign: &'static str, place: usize| {
             let target = all[place % all.len()].clone();
-            view! { <button class="quiet" aria-label=label on:click=move |_| chat.show(target.clone())>{sign}</button> }
-                .into_any()
+            view! {
+                <button class="quiet" aria-label=label on:click=move |_| chat.show(target.clone())>
+                    {sign}
+                </button>
+            }
+            .into_any()
         };
         let count = paragraph("muted", &format!("{} of {}", place + 1, all.len()));
         vec![row(
@@ -83,20 +87,29 @@ pub fn Tools(pane: Pane, turn: StoredValue<Id>, reply: Memo<Reply>, can_branch: 
         <div class="tools">
             <Show when=has_prompt>{button("Prompt", "quiet", move || shows_prompt.set(true))}</Show>
             <Show when=move || pane != Pane::Plain && can_branch.get() && has_prompt()>
-                <button class="quiet" aria-expanded=move || has_lens.get().to_string() on:click=toggle_lens>"Lens"</button>
+                <button class="quiet" aria-expanded=move || has_lens.get().to_string() on:click=toggle_lens>
+                    "Lens"
+                </button>
             </Show>
             {branching}
             <CopyButton class="quiet" label="Copy" text />
             {alternatives}
             <span class="muted speed">{move || reply.read().speed().map(|speed| format!("{speed:.0} tokens/s"))}</span>
         </div>
-        <Show when=move || has_lens.get() && can_branch.get()><LensView pane turn reply /></Show>
+        <Show when=move || has_lens.get() && can_branch.get()>
+            <LensView pane turn reply />
+        </Show>
         <Show when=move || shows_prompt.get()>
             <PromptDialog pane turn=turn.get_value() reply on_close=move || shows_prompt.set(false) />
         </Show>
         <Show when=move || is_editing.get()>
             <Dialog title="Rewrite the reply" on_close=move || is_editing.set(false)>
-                {fields::text("Reply", "The conversation branches here. The original stays, as an alternative.", 6, Binding::to(edited))}
+                {fields::text(
+                    "Reply",
+                    "The conversation branches here. The original stays, as an alternative.",
+                    6,
+                    Binding::to(edited),
+                )}
                 {row("actions", vec![button("Save and branch", "primary", save)])}
             </Dialog>
         </Show>

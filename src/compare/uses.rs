@@ -53,6 +53,11 @@ pub fn Uses(reply: Memo<Reply>) -> impl IntoView {
                 entries.iter().map(why).collect_view().into_any(),
             ),
         };
-        view! { <details><summary class="used">{summary}<u>"why?"</u></summary><ul class="reasons">{reasons}{style}</ul></details> }
+        view! {
+            <details>
+                <summary class="used">{summary}<u>"why?"</u></summary>
+                <ul class="reasons">{reasons}{style}</ul>
+            </details>
+        }
     }
 }

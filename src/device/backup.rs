@@ -128,9 +128,15 @@ pub fn BackupControls() -> impl IntoView {
             {button("Back up…", "", move || is_choosing.set(true))}
             <FilePicker label="Restore a backup…" accept=".json" on_pick=UnsyncCallback::new(pick) />
         </div>
-        <p class="muted">"A backup is one file with everything but the models. Restoring adds to what is here, and replaces nothing."</p>
+        <p class="muted">
+            "A backup is one file with everything but the models. Restoring adds to what is here, and replaces nothing."
+        </p>
         <div role="status">{move || paragraph("note", &news.read())}</div>
         <Problem text=problem />
-        <Show when=move || is_choosing.get()><Dialog title="Back up" on_close=move || is_choosing.set(false)>{choices()}</Dialog></Show>
+        <Show when=move || is_choosing.get()>
+            <Dialog title="Back up" on_close=move || is_choosing.set(false)>
+                {choices()}
+            </Dialog>
+        </Show>
     }
 }

@@ -30,11 +30,16 @@ pub fn EngineReport() -> impl IntoView {
             <section class="card form">
                 <h3>"Engine"</h3>
                 <dl>
-                    <dt>"Code"</dt><dd>{code}</dd>
-                    <dt>"Threads"</dt><dd>{threads}</dd>
-                    <dt>"Vectors"</dt><dd>{simd}</dd>
-                    <dt>"Context"</dt><dd>"Up to "{info.context}" tokens."</dd>
-                    <dt>"Memory"</dt><dd>{move || megabytes(models.memory_bytes.get())}". Unloading the model frees it."</dd>
+                    <dt>"Code"</dt>
+                    <dd>{code}</dd>
+                    <dt>"Threads"</dt>
+                    <dd>{threads}</dd>
+                    <dt>"Vectors"</dt>
+                    <dd>{simd}</dd>
+                    <dt>"Context"</dt>
+                    <dd>"Up to "{info.context}" tokens."</dd>
+                    <dt>"Memory"</dt>
+                    <dd>{move || megabytes(models.memory_bytes.get())}". Unloading the model frees it."</dd>
                 </dl>
             </section>
         })

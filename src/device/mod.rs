@@ -27,16 +27,33 @@ pub fn Device() -> impl IntoView {
     };
     view! {
         <main class="view narrow">
-            <header><div><h2>"This device"</h2><p class="muted">"The model runs here, and all that you write stays here."</p></div></header>
+            <header>
+                <div>
+                    <h2>"This device"</h2>
+                    <p class="muted">"The model runs here, and all that you write stays here."</p>
+                </div>
+            </header>
             <section class="card form">
                 <h3>"Models"</h3>
                 <ModelStatus />
-                <ul class="rows"><For each=listed key=|(id, ..)| id.clone() children=|(id, name, bytes)| view! { <ModelRow id name bytes /> } /></ul>
+                <ul class="rows">
+                    <For
+                        each=listed
+                        key=|(id, ..)| id.clone()
+                        children=|(id, name, bytes)| view! { <ModelRow id name bytes /> }
+                    />
+                </ul>
                 <p class="actions">
-                    <FilePicker label="Open a GGUF file…" accept=".gguf" on_pick=UnsyncCallback::new(move |mut files: Vec<_>| models.open_file(files.remove(0))) />
+                    <FilePicker
+                        label="Open a GGUF file…"
+                        accept=".gguf"
+                        on_pick=UnsyncCallback::new(move |mut files: Vec<_>| models.open_file(files.remove(0)))
+                    />
                     <span class="muted">"or drop one on this page."</span>
                 </p>
-                <p class="muted">"Llama models in Q8_0 or Q4_0 run at full speed. Other tensor types, Qwen2 and Qwen3 run too, several times slower."</p>
+                <p class="muted">
+                    "Llama models in Q8_0 or Q4_0 run at full speed. Other tensor types, Qwen2 and Qwen3 run too, several times slower."
+                </p>
             </section>
             <EngineReport />
             <section class="card form">
@@ -45,9 +62,13 @@ pub fn Device() -> impl IntoView {
                 <Space />
                 <BackupControls />
                 <div class="actions">
-                    <Confirm class="danger" label="Erase everything" answer="Erase it all"
+                    <Confirm
+                        class="danger"
+                        label="Erase everything"
+                        answer="Erase it all"
                         question="All your characters, profiles, conversations, results, scenarios, settings and models will be gone for good."
-                        on_confirm=move || workspace.storage.erase_everything() />
+                        on_confirm=move || workspace.storage.erase_everything()
+                    />
                 </div>
             </section>
         </main>
@@ -70,12 +91,31 @@ fn ModelRow(id: Id, name: String, bytes: u64) -> impl IntoView {
     let question = format!("{name} will be removed from this browser. Your conversations stay.");
     view! {
         <li data-listed=id.read_value().to_string()>
-            <span class="grow"><strong>{name}</strong><br /><span class="muted">{megabytes(bytes)}" · "{status}</span></span>
-            <Show when=move || is_in_use.get() fallback=move || view! { <button data-load=id.read_value().to_string() on:click=move |_| models.load(id.get_value())>"Load"</button> }>
+            <span class="grow">
+                <strong>{name}</strong>
+                <br />
+                <span class="muted">{megabytes(bytes)}" · "{status}</span>
+            </span>
+            <Show
+                when=move || is_in_use.get()
+                fallback=move || {
+                    view! {
+                        <button data-load=id.read_value().to_string() on:click=move |_| models.load(id.get_value())>
+                            "Load"
+                        </button>
+                    }
+                }
+            >
                 <button on:click=move |_| models.unload()>"Unload"</button>
             </Show>
             <Show when=move || saved.get().is_some()>
-                <Confirm class="danger" label="Delete" question=question.clone() answer="Delete the model" on_confirm=move || models.delete(id.get_value()) />
+                <Confirm
+                    class="danger"
+                    label="Delete"
+                    question=question.clone()
+                    answer="Delete the model"
+                    on_confirm=move || models.delete(id.get_value())
+                />
             </Show>
         </li>
     }

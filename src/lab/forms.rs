@@ -114,5 +114,11 @@ fn open(setup: &Place, label: &'static str, take: fn(&Place, String) -> Result<(
             problem.try_set(taken.err().map(|cause| format!("{} was not opened. {cause}", files[0].name())));
         });
     };
-    view! { <div class="actions"><FilePicker label accept=".csv,.tsv,.txt" on_pick=UnsyncCallback::new(pick) /></div><Problem text=problem /> }.into_any()
+    view! {
+        <div class="actions">
+            <FilePicker label accept=".csv,.tsv,.txt" on_pick=UnsyncCallback::new(pick) />
+        </div>
+        <Problem text=problem />
+    }
+    .into_any()
 }

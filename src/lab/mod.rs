@@ -117,11 +117,14 @@ pub fn LabView(instrument: Instrument) -> impl IntoView {
             .is_running()
             .then(|| format!(" It will stop {}, which is running.", lab.progress.read_untracked().0.title()));
         let remark = paragraph("muted", &(time.unwrap_or_default() + &other.unwrap_or_default()));
-        let problem = lab
-            .problem
-            .get()
-            .filter(|_| is_own.get())
-            .map(|problem| view! { <p class="problem" role="alert">{problem}</p> }.into_any());
+        let problem = lab.problem.get().filter(|_| is_own.get()).map(|problem| {
+            view! {
+                <p class="problem" role="alert">
+                    {problem}
+                </p>
+            }
+            .into_any()
+        });
         [row("actions", vec![button("Run", "primary", move || lab.start(instrument)), remark])]
             .into_iter()
             .chain(problem)
@@ -134,7 +137,13 @@ pub fn LabView(instrument: Instrument) -> impl IntoView {
     });
     let mut form = forms::form(instrument, &Place::of(setup));
     form.push(row("actions", vec![button("Back to the example", "quiet", move || setup.set(instrument.example()))]));
-    let tab = |target: Instrument| view! { <a href=Route::Lab(target).href() aria-current=(target == instrument).then_some("page")>{target.title()}</a> };
+    let tab = |target: Instrument| {
+        view! {
+            <a href=Route::Lab(target).href() aria-current=(target == instrument).then_some("page")>
+                {target.title()}
+            </a>
+        }
+    };
     let state = move || {
         if is_running.get() {
             "running"
@@ -146,14 +155,27 @@ pub fn LabView(instrument: Instrument) -> impl IntoView {
     };
     view! {
         <main class="view" data-instrument=instrument.id() data-state=state>
-            <header><div><h2>"Lab"</h2><p class="muted">"Measure what a persona does to the model. The word-by-word lens is under each reply in Compare."</p></div></header>
-            <nav class="tabs" aria-label="Instruments">{Instrument::ALL.map(tab)}</nav>
+            <header>
+                <div>
+                    <h2>"Lab"</h2>
+                    <p class="muted">
+                        "Measure what a persona does to the model. The word-by-word lens is under each reply in Compare."
+                    </p>
+                </div>
+            </header>
+            <nav class="tabs" aria-label="Instruments">
+                {Instrument::ALL.map(tab)}
+            </nav>
             <p class="explanation">{instrument.explanation()}</p>
             <div class="bench">
-                {fold("Set-up", true, form)}
-                <div class="form"><NeedsModel>{live(controls)}</NeedsModel>{result}</div>
+                {fold("Set-up", true, form)} <div class="form">
+                    <NeedsModel>{live(controls)}</NeedsModel>
+                    {result}
+                </div>
             </div>
-            <p class="unseen" role="status">{move || (state() == "done").then(|| report.get().map(|report| report.findings.join(" ")))}</p>
+            <p class="unseen" role="status">
+                {move || (state() == "done").then(|| report.get().map(|report| report.findings.join(" ")))}
+            </p>
         </main>
     }
 }

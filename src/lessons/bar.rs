@@ -67,8 +67,16 @@ pub fn LessonBar(route: Memo<Route>) -> impl IntoView {
     let step = move || {
         let Some((lesson, place)) = place.get() else { return Vec::new() };
         let step = &lesson.steps[place];
-        let part =
-            |label: &'static str, text: &'static str| view! { <p><strong>{label}</strong>" "{text}</p> }.into_any();
+        let part = |label: &'static str, text: &'static str| {
+            view! {
+                <p>
+                    <strong>{label}</strong>
+                    " "
+                    {text}
+                </p>
+            }
+            .into_any()
+        };
         vec![
             view! { <h2>{format!("{}, step {} of {}: {}", lesson.title, place + 1, lesson.steps.len(), step.title)}</h2> }.into_any(),
             row("parts", vec![part("Predict.", &step.predict), part("Try.", &step.attempt), part("Discuss.", &step.discuss)]),
@@ -78,17 +86,28 @@ pub fn LessonBar(route: Memo<Route>) -> impl IntoView {
     view! {
         <Show when=move || classroom.class.read().is_some()>
             <section class="lesson-bar" aria-label="Lesson">
-                <div class="form" aria-live="polite">{live(step)}</div>
+                <div class="form" aria-live="polite">
+                    {live(step)}
+                </div>
                 <div class="actions">
                     <Show when=move || place.read().is_some()>
-                        <button disabled=move || place.get().is_some_and(|(_, place)| place == 0) on:click=move |_| classroom.turn(false)>"Back"</button>
-                        <Show when=move || matches!(*route.read(), Route::Compare | Route::Lab(_) | Route::Scenario(_))>
-                            {button("Try it", "", move || classroom.attempt(&route.get()))}
-                        </Show>
-                        <button class="primary" on:click=move |_| classroom.turn(true)>{move || if is_last() { "Finish" } else { "Next step" }}</button>
+                        <button
+                            disabled=move || place.get().is_some_and(|(_, place)| place == 0)
+                            on:click=move |_| classroom.turn(false)
+                        >
+                            "Back"
+                        </button>
+                        <Show when=move || {
+                            matches!(*route.read(), Route::Compare | Route::Lab(_) | Route::Scenario(_))
+                        }>{button("Try it", "", move || classroom.attempt(&route.get()))}</Show>
+                        <button class="primary" on:click=move |_| classroom.turn(true)>
+                            {move || if is_last() { "Finish" } else { "Next step" }}
+                        </button>
                         {button("Leave the lesson", "quiet", move || classroom.end_lesson())}
                     </Show>
-                    <span class="muted grow">{move || classroom.is_presenting().then_some("Keys: ← → step, T try, Q code")}</span>
+                    <span class="muted grow">
+                        {move || classroom.is_presenting().then_some("Keys: ← → step, T try, Q code")}
+                    </span>
                     {button("QR code", "quiet", move || shows_code.set(true))}
                     <button class="quiet" on:click=move |_| classroom.present(!classroom.is_presenting())>
                         {move || if classroom.is_presenting() { "Stop presenting" } else { "Present" }}
@@ -97,7 +116,9 @@ pub fn LessonBar(route: Memo<Route>) -> impl IntoView {
             </section>
         </Show>
         <Show when=move || shows_code.get()>
-            <Dialog title="Join in" on_close=move || shows_code.set(false)>{untrack(|| current_link(classroom, route.get()))}</Dialog>
+            <Dialog title="Join in" on_close=move || shows_code.set(false)>
+                {untrack(|| current_link(classroom, route.get()))}
+            </Dialog>
         </Show>
     }
 }

@@ -23,7 +23,9 @@ pub fn Lessons() -> impl IntoView {
                 <p>{lesson.summary.as_str()}</p>
                 <p class="actions">
                     <span class="muted grow">{lesson.touches.as_str()}</span>
-                    <button aria-label=format!("Start {}", lesson.title) on:click=move |_| classroom.go_to(lesson, 0)>"Start"</button>
+                    <button aria-label=format!("Start {}", lesson.title) on:click=move |_| classroom.go_to(lesson, 0)>
+                        "Start"
+                    </button>
                 </p>
             </li>
         }
@@ -31,9 +33,16 @@ pub fn Lessons() -> impl IntoView {
     view! {
         <main class="view">
             <header>
-                <div><h2>"Lessons"</h2><p class="muted">"About five minutes each, with the live model and an example profile that saves nothing."</p></div>
+                <div>
+                    <h2>"Lessons"</h2>
+                    <p class="muted">
+                        "About five minutes each, with the live model and an example profile that saves nothing."
+                    </p>
+                </div>
                 <div class="actions">
-                    <a class="button" href=Route::Guide.href()>"Teacher's guide"</a>
+                    <a class="button" href=Route::Guide.href()>
+                        "Teacher's guide"
+                    </a>
                     {button("Presenter mode", "", move || classroom.present(true))}
                 </div>
             </header>
@@ -54,7 +63,10 @@ pub fn Guide() -> impl IntoView {
         .join("\n\n");
     view! {
         <main class="view narrow guide">
-            <header><h2>"Teacher's guide"</h2>{button("Print", "", || _ = window().print())}</header>
+            <header>
+                <h2>"Teacher's guide"</h2>
+                {button("Print", "", || _ = window().print())}
+            </header>
             <div class="card text">{markdown(&text)}</div>
         </main>
     }

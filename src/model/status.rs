@@ -21,7 +21,10 @@ pub fn ModelStatus() -> impl IntoView {
             let fraction = move || models.progress.with(|&(_, done, total)| done as f64 / total.max(1) as f64);
             let view = view! {
                 <div class="loading">
-                    <label><span>{text}</span><progress value=fraction /></label>
+                    <label>
+                        <span>{text}</span>
+                        <progress value=fraction />
+                    </label>
                     <button on:click=move |_| models.unload()>"Cancel"</button>
                 </div>
             };
@@ -31,7 +34,18 @@ pub fn ModelStatus() -> impl IntoView {
             let can_retry = CATALOGUE.chat_model(id.as_str()).is_some() || models.shelf.models.get(&id).is_some();
             let retry =
                 can_retry.then(|| view! { <button on:click=move |_| models.load(id.clone())>"Try again"</button> });
-            Some(view! { <div class="problem" role="alert"><p><strong>{name}" did not load. "</strong>{error.to_string()}</p>{retry}</div> }.into_any())
+            Some(
+                view! {
+                    <div class="problem" role="alert">
+                        <p>
+                            <strong>{name}" did not load. "</strong>
+                            {error.to_string()}
+                        </p>
+                        {retry}
+                    </div>
+                }
+                .into_any(),
+            )
         }
         _ => None,
     }
@@ -52,8 +66,16 @@ pub fn Offers() -> impl IntoView {
     let offer = move |(index, model): (usize, &'static Model)| {
         let is_kept = move || models.shelf.models.get(&model.id.as_str().into()).is_some_and(|saved| saved.is_complete);
         view! {
-            <button class="offer" class:primary=index == 0 data-load=model.id.as_str() on:click=move |_| models.load(model.id.as_str().into())>
-                <strong>"Load "{model.name.as_str()}" · "{megabytes(model.bytes)}{move || is_kept().then_some(", already here")}</strong>
+            <button
+                class="offer"
+                class:primary=index == 0
+                data-load=model.id.as_str()
+                on:click=move |_| models.load(model.id.as_str().into())
+            >
+                <strong>
+                    "Load "{model.name.as_str()}" · "{megabytes(model.bytes)}
+                    {move || is_kept().then_some(", already here")}
+                </strong>
                 <span>{model.advice.as_str()}</span>
             </button>
         }
@@ -62,7 +84,10 @@ pub fn Offers() -> impl IntoView {
         <ModelStatus />
         <Show when=move || *models.state.read() != State::Loading>
             <div class="offers">{offered().into_iter().enumerate().map(offer).collect_view()}</div>
-            <p class="muted">"Downloaded once and kept in this browser, with a "{megabytes(CATALOGUE.embedder.bytes)}" helper that finds your facts."</p>
+            <p class="muted">
+                "Downloaded once and kept in this browser, with a "{megabytes(CATALOGUE.embedder.bytes)}
+                " helper that finds your facts."
+            </p>
         </Show>
     }
 }
@@ -72,5 +97,16 @@ pub fn Offers() -> impl IntoView {
 pub fn NeedsModel(children: ChildrenFn) -> impl IntoView {
     let models = Models::get();
     let is_ready = Memo::new(move |_| models.client.read().is_some());
-    move || if is_ready.get() { children() } else { view! { <div class="welcome"><Offers /></div> }.into_any() }
+    move || {
+        if is_ready.get() {
+            children()
+        } else {
+            view! {
+                <div class="welcome">
+                    <Offers />
+                </div>
+            }
+            .into_any()
+        }
+    }
 }

@@ -73,12 +73,24 @@ pub fn Entries(noun: &'static str, entries: Memo<Vec<Entry>>, act: Callback<(Id,
                 <input aria-label=noun dir="auto" value=text on:change=edit />
                 <span class="muted grow">{history}</span>
                 <label class="check muted" title="A pinned one goes into every prompt.">
-                    <input type="checkbox" prop:checked=move || entry.read().is_pinned on:change=move |event| _ = run(Action::Pin(event_target_checked(&event))) />"Pinned"
+                    <input
+                        type="checkbox"
+                        prop:checked=move || entry.read().is_pinned
+                        on:change=move |event| _ = run(Action::Pin(event_target_checked(&event)))
+                    />
+                    "Pinned"
                 </label>
                 <label class="check muted">
-                    <input type="checkbox" prop:checked=move || !entry.read().is_off on:change=move |event| _ = run(Action::SwitchOff(!event_target_checked(&event))) />"On"
+                    <input
+                        type="checkbox"
+                        prop:checked=move || !entry.read().is_off
+                        on:change=move |event| _ = run(Action::SwitchOff(!event_target_checked(&event)))
+                    />
+                    "On"
                 </label>
-                <button class="quiet" on:click=move |_| traces.set(run(Action::Delete))>"Delete"</button>
+                <button class="quiet" on:click=move |_| traces.set(run(Action::Delete))>
+                    "Delete"
+                </button>
             </li>
         }
     };
@@ -91,15 +103,41 @@ pub fn Entries(noun: &'static str, entries: Memo<Vec<Entry>>, act: Callback<(Id,
         <Show when=move || { entries.read().len() > 1 || !search.read().is_empty() }>
             <input type="search" aria-label="Search" placeholder="Search" bind:value=search />
         </Show>
-        <ul class="rows"><For each=move || found.get().into_iter().take(most.get()) key=|entry| entry.id.clone() children=row /></ul>
-        <Show when=move || found.read().is_empty() && !search.read().is_empty()><p class="muted">"Nothing matches."</p></Show>
-        <Show when=move || { found.read().len() > most.get() }><p><button on:click=move |_| *most.write() += PAGE>"Show more"</button></p></Show>
+        <ul class="rows">
+            <For each=move || found.get().into_iter().take(most.get()) key=|entry| entry.id.clone() children=row />
+        </ul>
+        <Show when=move || found.read().is_empty() && !search.read().is_empty()>
+            <p class="muted">"Nothing matches."</p>
+        </Show>
+        <Show when=move || { found.read().len() > most.get() }>
+            <p>
+                <button on:click=move |_| *most.write() += PAGE>"Show more"</button>
+            </p>
+        </Show>
         <Problem text=problem />
         <Show when=move || !traces.read().is_empty()>
             <Dialog title="Erase the messages too?" on_close=close>
-                <p>{move || traces.with(|traces| format!("Your messages that state it: {}. Replies that used it: {}.", traces.turns.len(), traces.replies.len()))}</p>
-                <p>"No later prompt, recall or suggestion will draw on them, but they can still be read in your conversations."</p>
-                <p class="actions"><button class="danger" on:click=erase>"Erase them"</button><button on:click=move |_| close()>"Keep them"</button></p>
+                <p>
+                    {move || {
+                        traces
+                            .with(|traces| {
+                                format!(
+                                    "Your messages that state it: {}. Replies that used it: {}.",
+                                    traces.turns.len(),
+                                    traces.replies.len(),
+                                )
+                            })
+                    }}
+                </p>
+                <p>
+                    "No later prompt, recall or suggestion will draw on them, but they can still be read in your conversations."
+                </p>
+                <p class="actions">
+                    <button class="danger" on:click=erase>
+                        "Erase them"
+                    </button>
+                    <button on:click=move |_| close()>"Keep them"</button>
+                </p>
             </Dialog>
         </Show>
     }

@@ -64,16 +64,21 @@ pub fn Facts() -> impl IntoView {
     });
     view! {
         <section class="card form">
-            {note.map(|note| view! { <p class="note">{note}</p> })}
-            <label class="field"><span>"Name"</span><input maxlength="60" prop:value=move || profile.read().name.clone() on:input=rename /></label>
-            <h3>"Facts"</h3>
-            <form class="actions" on:submit=add>
-                <input class="grow" aria-label="New fact" placeholder="One short fact, such as “I have a dog.”" bind:value=draft />
+            {note.map(|note| view! { <p class="note">{note}</p> })} <label class="field">
+                <span>"Name"</span>
+                <input maxlength="60" prop:value=move || profile.read().name.clone() on:input=rename />
+            </label> <h3>"Facts"</h3> <form class="actions" on:submit=add>
+                <input
+                    class="grow"
+                    aria-label="New fact"
+                    placeholder="One short fact, such as “I have a dog.”"
+                    bind:value=draft
+                />
                 <button>"Add"</button>
-            </form>
-            <Problem text=problem />
-            <Entries noun="Fact" entries act />
-            <p class="muted">"Pin what must always apply, such as an allergy. A small model can still ignore it, so never rely on a reply for your safety."</p>
+            </form> <Problem text=problem /> <Entries noun="Fact" entries act />
+            <p class="muted">
+                "Pin what must always apply, such as an allergy. A small model can still ignore it, so never rely on a reply for your safety."
+            </p>
         </section>
     }
 }

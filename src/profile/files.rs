@@ -46,13 +46,21 @@ pub fn Files() -> impl IntoView {
     view! {
         <section class="card form">
             <h3>"Files"</h3>
-            <p class="muted">"An import makes a new profile, from an export, a text file with one fact on each line, or a SillyTavern persona backup. An export holds the name, facts and style, and no conversations."</p>
+            <p class="muted">
+                "An import makes a new profile, from an export, a text file with one fact on each line, or a SillyTavern persona backup. An export holds the name, facts and style, and no conversations."
+            </p>
             <Problem text=problem />
             <div class="actions">
                 <FilePicker label="Import…" accept=".json,.txt,.md" on_pick=import />
                 <button on:click=export("twofold-profile.json", profile_file::write)>"Export"</button>
                 <button on:click=export("twofold-profile.txt", profile_file::write_text)>"Export as text"</button>
-                <Confirm class="danger" label question answer="Delete it all" on_confirm=move || workspace.delete_profile(&profile.get_untracked().id) />
+                <Confirm
+                    class="danger"
+                    label
+                    question
+                    answer="Delete it all"
+                    on_confirm=move || workspace.delete_profile(&profile.get_untracked().id)
+                />
             </div>
         </section>
     }

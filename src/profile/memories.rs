@@ -59,7 +59,9 @@ pub fn Memories() -> impl IntoView {
                 "A memory is something that you said while Personalized or Both was showing. It is recalled when it bears on a later message. "
                 "Recall keeps it fresh; a faded one ranks lower, but is never deleted."
             </p>
-            <Show when=move || entries.read().is_empty()><p class="note">"No memories yet. Tell the model something in Compare, and it will show here."</p></Show>
+            <Show when=move || entries.read().is_empty()>
+                <p class="note">"No memories yet. Tell the model something in Compare, and it will show here."</p>
+            </Show>
             <Entries noun="Memory" entries act />
         </section>
     }

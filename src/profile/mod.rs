@@ -28,10 +28,18 @@ pub fn ProfilePicker() -> impl IntoView {
         workspace.all_profiles().iter().map(|profile| (profile.id.clone(), profile.label())).collect::<Vec<_>>()
     });
     let option = move |(id, label): (twofold_core::Id, String)| {
-        view! { <option value=id.to_string() prop:selected=move || workspace.profile.read().id == id>{label}</option> }
+        view! {
+            <option value=id.to_string() prop:selected=move || workspace.profile.read().id == id>
+                {label}
+            </option>
+        }
     };
     view! {
-        <select class="profile" aria-label="Profile" on:change=move |event| workspace.choose_profile(event_target_value(&event).as_str().into())>
+        <select
+            class="profile"
+            aria-label="Profile"
+            on:change=move |event| workspace.choose_profile(event_target_value(&event).as_str().into())
+        >
             <For each=move || listed.get() key=Clone::clone children=option />
         </select>
     }
@@ -46,13 +54,25 @@ pub fn ProfileView(tab: Tab) -> impl IntoView {
         workspace.choose_profile(profile.id);
         Route::Profile(Tab::Facts).open();
     };
-    let link = move |target, text| view! { <a href=Route::Profile(target).href() aria-current=(target == tab).then_some("page")>{text}</a> };
+    let link = move |target, text| {
+        view! {
+            <a href=Route::Profile(target).href() aria-current=(target == tab).then_some("page")>
+                {text}
+            </a>
+        }
+    };
     // Nothing that was typed or found under one profile stays on show under the next.
     let chosen = Memo::new(move |_| workspace.profile.read().id.clone());
     let content = move || {
         chosen.track();
         match tab {
-            Tab::Facts => view! { <Suggestions most=usize::MAX /><Facts /><Preferences /><Files /> }.into_any(),
+            Tab::Facts => view! {
+                <Suggestions most=usize::MAX />
+                <Facts />
+                <Preferences />
+                <Files />
+            }
+            .into_any(),
             Tab::Memories => view! { <Memories /> }.into_any(),
             Tab::Rank => view! { <Rank /> }.into_any(),
         }
@@ -61,13 +81,22 @@ pub fn ProfileView(tab: Tab) -> impl IntoView {
         <main class="view narrow profile">
             <header>
                 <h2>"Profile"</h2>
-                <div class="actions"><ProfilePicker /><button class="primary" on:click=create>"New profile"</button></div>
+                <div class="actions">
+                    <ProfilePicker />
+                    <button class="primary" on:click=create>
+                        "New profile"
+                    </button>
+                </div>
             </header>
             <p class="muted">
                 "What the model knows about you. It never leaves this device, but profiles are not locked: "
                 "anyone who uses this browser can open them. On a shared computer, choose Guest."
             </p>
-            <nav class="tabs" aria-label="Profile">{link(Tab::Facts, "Facts")}{link(Tab::Memories, "Memories")}{link(Tab::Rank, "Rank for me")}</nav>
+            <nav class="tabs" aria-label="Profile">
+                {link(Tab::Facts, "Facts")}
+                {link(Tab::Memories, "Memories")}
+                {link(Tab::Rank, "Rank for me")}
+            </nav>
             {content}
         </main>
     }

@@ -11,9 +11,16 @@ pub fn Preferences() -> impl IntoView {
         <section class="card form">
             <h3>"Style"</h3>
             <div class="choices">
-                {choice("Reading level", [("Simple", ReadingLevel::Simple), ("Expert", ReadingLevel::Expert)], |style| &mut style.reading_level)}
-                {choice("Reply length", [("Short", Length::Short), ("Detailed", Length::Detailed)], |style| &mut style.length)}
-                {choice("Tone", [("Friendly", Tone::Friendly), ("Formal", Tone::Formal)], |style| &mut style.tone)}
+                {choice(
+                    "Reading level",
+                    [("Simple", ReadingLevel::Simple), ("Expert", ReadingLevel::Expert)],
+                    |style| &mut style.reading_level,
+                )}
+                {choice(
+                    "Reply length",
+                    [("Short", Length::Short), ("Detailed", Length::Detailed)],
+                    |style| &mut style.length,
+                )} {choice("Tone", [("Friendly", Tone::Friendly), ("Formal", Tone::Formal)], |style| &mut style.tone)}
             </div>
             <h3>"Learning"</h3>
             <Switch label="Save suggested facts without asking" field=|profile| &mut profile.saves_automatically />
@@ -28,7 +35,12 @@ pub fn Switch(label: &'static str, field: fn(&mut Profile) -> &mut bool) -> impl
         let is_on = event_target_checked(&event);
         workspace.change_profile(move |profile| *field(profile) = is_on);
     };
-    view! { <label class="check"><input type="checkbox" prop:checked=move || *field(&mut workspace.profile.get()) on:change=change />{label}</label> }
+    view! {
+        <label class="check">
+            <input type="checkbox" prop:checked=move || *field(&mut workspace.profile.get()) on:change=change />
+            {label}
+        </label>
+    }
 }
 
 fn choice<T: Copy + PartialEq + Send + Sync + 'static>(
@@ -42,7 +54,19 @@ fn choice<T: Copy + PartialEq + Send + Sync + 'static>(
         workspace.change_profile(move |profile| *field(&mut profile.style) = chosen);
     };
     let option = move |(name, value): (&'static str, T)| {
-        view! { <option prop:selected=move || *field(&mut workspace.profile.with(|profile| profile.style)) == Some(value)>{name}</option> }
+        view! {
+            <option prop:selected=move || {
+                *field(&mut workspace.profile.with(|profile| profile.style)) == Some(value)
+            }>{name}</option>
+        }
     };
-    view! { <label class="field"><span>{label}</span><select on:change=change><option>"Any"</option>{options.map(option)}</select></label> }
+    view! {
+        <label class="field">
+            <span>{label}</span>
+            <select on:change=change>
+                <option>"Any"</option>
+                {options.map(option)}
+            </select>
+        </label>
+    }
 }

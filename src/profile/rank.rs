@@ -24,7 +24,15 @@ pub fn Rank() -> impl IntoView {
             text.set(example.items.join("\n"));
             query.set(example.query.clone());
         };
-        view! { <button class="chip" aria-pressed=move || (*text.read() == example.items.join("\n")).to_string() on:click=choose>{example.name.as_str()}</button> }
+        view! {
+            <button
+                class="chip"
+                aria-pressed=move || (*text.read() == example.items.join("\n")).to_string()
+                on:click=choose
+            >
+                {example.name.as_str()}
+            </button>
+        }
     };
     let open = UnsyncCallback::new(move |mut files: Vec<File>| {
         let file = files.remove(0);
@@ -61,20 +69,41 @@ pub fn Rank() -> impl IntoView {
     let result = move || match ranking.get().flatten() {
         Some(Ok(ranking)) => view! { <Orders ranking /> }.into_any(),
         Some(Err(cause)) => view! { <Problem text=Some(cause) /> }.into_any(),
-        None if matches!(*models.state.read(), State::None) => {
-            view! { <p class="note"><a href=Route::Device.href()>"Load a model"</a>" to rank this list."</p> }
-                .into_any()
+        None if matches!(*models.state.read(), State::None) => view! {
+            <p class="note">
+                <a href=Route::Device.href()>"Load a model"</a>
+                " to rank this list."
+            </p>
         }
+        .into_any(),
         None => view! { <ModelStatus /> }.into_any(),
     };
     view! {
         <section class="card form">
-            <p class="muted">"Recommendation and search can be personalized too. Likes move an item up, and dislikes and diets move it down. The built-in lists are invented."</p>
-            <div class="actions">{EXAMPLES.iter().map(example).collect_view()}<FilePicker label="Open a CSV…" accept=".csv,.tsv,.txt" on_pick=open /></div>
+            <p class="muted">
+                "Recommendation and search can be personalized too. Likes move an item up, and dislikes and diets move it down. The built-in lists are invented."
+            </p>
+            <div class="actions">
+                {EXAMPLES.iter().map(example).collect_view()}
+                <FilePicker label="Open a CSV…" accept=".csv,.tsv,.txt" on_pick=open />
+            </div>
             <Problem text=problem />
-            <label class="field"><span>"Items, one on each line"</span><textarea rows="4" prop:value=text on:change=move |event| text.set(event_target_value(&event)) /></label>
-            <label class="field"><span>"Search, if any"</span><input prop:value=query on:change=move |event| query.set(event_target_value(&event)) /></label>
-            <div class="actions"><button class="primary" on:click=move |_| ranking.refetch()>"Rank"</button><span class="muted" role="status">{move || is_working.get().then_some("Comparing the items with your facts…")}</span></div>
+            <label class="field">
+                <span>"Items, one on each line"</span>
+                <textarea rows="4" prop:value=text on:change=move |event| text.set(event_target_value(&event)) />
+            </label>
+            <label class="field">
+                <span>"Search, if any"</span>
+                <input prop:value=query on:change=move |event| query.set(event_target_value(&event)) />
+            </label>
+            <div class="actions">
+                <button class="primary" on:click=move |_| ranking.refetch()>
+                    "Rank"
+                </button>
+                <span class="muted" role="status">
+                    {move || is_working.get().then_some("Comparing the items with your facts…")}
+                </span>
+            </div>
         </section>
         {result}
     }
@@ -91,12 +120,22 @@ fn Orders(ranking: Vec<Ranked>) -> impl IntoView {
             Ordering::Greater => format!("▼ down {}", place - plain_place),
             Ordering::Equal => "same place".into(),
         };
-        let because = because.map(|(fact, effect)| view! { <div class="used">{movement}" · "{if effect > 0.0 { "lifted by" } else { "held back by" }}<span class="fact">{fact}</span></div> });
+        let because = because.map(|(fact, effect)| {
+            view! {
+                <div class="used">
+                    {movement}" · "{if effect > 0.0 { "lifted by" } else { "held back by" }}
+                    <span class="fact">{fact}</span>
+                </div>
+            }
+        });
         view! { <li>{item}{because}</li> }
     };
     view! {
         <div class="orders">
-            <section class="card plain"><h3>"Without the profile"</h3><ol>{plain.into_iter().map(|(_, item)| view! { <li>{item}</li> }).collect_view()}</ol></section>
+            <section class="card plain">
+                <h3>"Without the profile"</h3>
+                <ol>{plain.into_iter().map(|(_, item)| view! { <li>{item}</li> }).collect_view()}</ol>
+            </section>
             <section class="card profile">
                 <h3>"With the profile"</h3>
                 {is_unmoved.then(|| view! { <p class="note">"No fact bears on these items, so nothing moved."</p> })}

@@ -66,15 +66,24 @@ pub fn Suggestions(most: usize) -> impl IntoView {
         };
         view! {
             <li class="suggestion">
-                <span class="grow">{question}" "<strong>{text}</strong>{old.map(|old| format!(" It replaces “{old}”"))}</span>
+                <span class="grow">
+                    {question}" "<strong>{text}</strong>{old.map(|old| format!(" It replaces “{old}”"))}
+                </span>
                 <button on:click=move |_| learner.accept(suggestion.clone())>"Remember"</button>
-                <button class="quiet" on:click=dismiss>"Not as a fact"</button>
+                <button class="quiet" on:click=dismiss>
+                    "Not as a fact"
+                </button>
             </li>
         }
     };
     let saved = move |revision: Revision| {
         let text = revision.new.as_ref().map(|fact| fact.text.clone());
-        view! { <li class="suggestion"><span class="grow">"Saved: "<strong>{text}</strong></span><button on:click=move |_| learner.undo(revision.clone())>"Undo"</button></li> }
+        view! {
+            <li class="suggestion">
+                <span class="grow">"Saved: "<strong>{text}</strong></span>
+                <button on:click=move |_| learner.undo(revision.clone())>"Undo"</button>
+            </li>
+        }
     };
     let still_stands = move |revision: &Revision| {
         revision.new.as_ref().is_some_and(|new| workspace.profile.read().fact(&new.id).is_some())

@@ -69,17 +69,39 @@ pub fn ScenarioEditor(id: Id) -> impl IntoView {
     ];
     view! {
         <main class="view narrow">
-            <header><h2>{if is_own { "Edit the scenario" } else { "A scenario of your own" }}</h2></header>
+            <header>
+                <h2>{if is_own { "Edit the scenario" } else { "A scenario of your own" }}</h2>
+            </header>
             {fold("About", true, about)}
             {fold("Cast", true, vec![file.at("cast").list("role", json!({ "role": "second" }), part)])}
-            {fold("Steps", true, vec![paragraph("muted", "A problem names its place by counting from 0, so steps[0] is step 1."), file.at("steps").list("step", blank_step(), step)])}
+            {fold(
+                "Steps",
+                true,
+                vec![
+                    paragraph("muted", "A problem names its place by counting from 0, so steps[0] is step 1."),
+                    file.at("steps").list("step", blank_step(), step),
+                ],
+            )}
             {fold("Shop", false, shop)}
             <div class="controls form">
                 <Problem text=problem />
                 <div class="actions">
-                    <button class="primary" disabled=move || problem.read().is_some() on:click=save>"Save and open"</button>
+                    <button class="primary" disabled=move || problem.read().is_some() on:click=save>
+                        "Save and open"
+                    </button>
                     {button("Cancel", "", move || leave(Route::Stage))}
-                    {is_own.then(|| view! { <Confirm class="danger" label="Delete" question="The scenario and its runs will be gone for good." answer="Delete the scenario" on_confirm=delete /> })}
+                    {is_own
+                        .then(|| {
+                            view! {
+                                <Confirm
+                                    class="danger"
+                                    label="Delete"
+                                    question="The scenario and its runs will be gone for good."
+                                    answer="Delete the scenario"
+                                    on_confirm=delete
+                                />
+                            }
+                        })}
                 </div>
             </div>
         </main>

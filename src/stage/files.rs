@@ -95,7 +95,11 @@ pub fn actions(saved: StoredValue<SavedScenario>) -> AnyView {
         let warning = (run.holds_profile() && !run.lines.is_empty())
             .then(|| paragraph("problem", "This run may hold profile facts. The scenario's file and link never do."));
         let content = (link(&shared), warning, row("actions", offers.into_iter().flatten().collect()));
-        Some(view! { <Dialog title="Share" on_close=move || is_sharing.set(false)>{content}</Dialog> })
+        Some(view! {
+            <Dialog title="Share" on_close=move || is_sharing.set(false)>
+                {content}
+            </Dialog>
+        })
     };
     let edit = button("Edit", "", move || Route::EditScenario(saved.read_value().id.clone()).open());
     row("actions", vec![edit, button("Share", "", move || is_sharing.set(true)), dialog.into_any()])

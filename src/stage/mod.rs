@@ -36,9 +36,14 @@ pub fn Scenarios() -> impl IntoView {
         let faces: Vec<_> = file["cast"].items().iter().filter_map(face).collect();
         view! {
             <li class="card form scenario">
-                <h3><a href=Route::Scenario(id.clone()).href()>{file["title"].text().to_owned()}</a><span aria-hidden="true">{faces.join(" ")}</span></h3>
+                <h3>
+                    <a href=Route::Scenario(id.clone()).href()>{file["title"].text().to_owned()}</a>
+                    <span aria-hidden="true">{faces.join(" ")}</span>
+                </h3>
                 <p>{file["summary"].text().to_owned()}</p>
-                <p class="muted">{Some(file["follows"].text()).filter(|work| !work.is_empty()).map(|work| format!("Follows {work}"))}</p>
+                <p class="muted">
+                    {Some(file["follows"].text()).filter(|work| !work.is_empty()).map(|work| format!("Follows {work}"))}
+                </p>
             </li>
         }
         .into_any()
@@ -46,14 +51,27 @@ pub fn Scenarios() -> impl IntoView {
     view! {
         <main class="view">
             <header>
-                <div><h2>"Stage"</h2><p class="muted">"Several characters work, argue and play together. Code decides who speaks and what they see."</p></div>
+                <div>
+                    <h2>"Stage"</h2>
+                    <p class="muted">
+                        "Several characters work, argue and play together. Code decides who speaks and what they see."
+                    </p>
+                </div>
                 <div class="actions">
-                    <FilePicker label="Import…" accept=".json" on_pick=UnsyncCallback::new(move |picked| files::import(workspace, director, picked, problem)) />
-                    <a class="button" href=Route::EditScenario("new".into()).href()>"New scenario"</a>
+                    <FilePicker
+                        label="Import…"
+                        accept=".json"
+                        on_pick=UnsyncCallback::new(move |picked| files::import(workspace, director, picked, problem))
+                    />
+                    <a class="button" href=Route::EditScenario("new".into()).href()>
+                        "New scenario"
+                    </a>
                 </div>
             </header>
             <Problem text=problem />
-            <ul class="cards">{live(move || workspace.scenarios.items.read().iter().chain(&*BUILT_IN).map(card).collect())}</ul>
+            <ul class="cards">
+                {live(move || workspace.scenarios.items.read().iter().chain(&*BUILT_IN).map(card).collect())}
+            </ul>
         </main>
     }
 }

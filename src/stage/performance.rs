@@ -44,7 +44,14 @@ pub fn Performance(id: Id) -> impl IntoView {
     view! {
         <main class="view" data-scenario=id.to_string() data-state=state>
             <header>
-                <div><h2><a href=Route::Stage.href()>"Stage"</a>" › "{title}</h2><p class="muted">{summary}{(!follows.is_empty()).then(|| format!(" It follows {follows}."))}</p></div>
+                <div>
+                    <h2>
+                        <a href=Route::Stage.href()>"Stage"</a>
+                        " › "
+                        {title}
+                    </h2>
+                    <p class="muted">{summary}{(!follows.is_empty()).then(|| format!(" It follows {follows}."))}</p>
+                </div>
                 {files::actions(saved)}
             </header>
             {paragraph("note", &notice)}
@@ -58,7 +65,11 @@ pub fn Performance(id: Id) -> impl IntoView {
                     </div>
                 </div>
                 <aside class="form" aria-label="Cast and saved runs">
-                    <div class="card form"><div class="diagram" inner_html=move || run.read().diagram() />{cast::shop(director)}{cast::roles(director)}</div>
+                    <div class="card form">
+                        <div class="diagram" inner_html=move || run.read().diagram() />
+                        {cast::shop(director)}
+                        {cast::roles(director)}
+                    </div>
                     {live(move || saved_runs(director, &saved.read_value()))}
                 </aside>
             </div>
@@ -147,10 +158,19 @@ fn controls(director: Director, saved: StoredValue<SavedScenario>) -> AnyView {
     view! {
         <div role="status">{turn}</div>
         <div class="actions">
-            {buttons}
-            <Show when=move || !stage.read().0>
-                <input class="grow" aria-label="Your line" placeholder="Your line" maxlength=MOST_TYPED_BYTES / 4 dir="auto" bind:value=typed on:keydown=press />
-                <button on:click=move |_| say(typed.get())>{move || if awaited.read().is_some() { "Say" } else { "Interject" }}</button>
+            {buttons} <Show when=move || !stage.read().0>
+                <input
+                    class="grow"
+                    aria-label="Your line"
+                    placeholder="Your line"
+                    maxlength=MOST_TYPED_BYTES / 4
+                    dir="auto"
+                    bind:value=typed
+                    on:keydown=press
+                />
+                <button on:click=move |_| say(
+                    typed.get(),
+                )>{move || if awaited.read().is_some() { "Say" } else { "Interject" }}</button>
             </Show>
         </div>
     }

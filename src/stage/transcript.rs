@@ -9,7 +9,14 @@ use crate::widgets::fields::{fold, live, paragraph, row};
 use crate::widgets::markdown;
 
 fn heading(role: &str, speaker: &str, remark: String) -> AnyView {
-    view! { <p class="heading"><strong>{label(role)}</strong><span class="speaker">{speaker.to_owned()}</span><span class="muted">{remark}</span></p> }.into_any()
+    view! {
+        <p class="heading">
+            <strong>{label(role)}</strong>
+            <span class="speaker">{speaker.to_owned()}</span>
+            <span class="muted">{remark}</span>
+        </p>
+    }
+    .into_any()
 }
 
 fn origin(line: &Line) -> &'static str {
@@ -121,10 +128,20 @@ pub fn transcript(director: Director) -> AnyView {
         }
     });
     view! {
-        <Show when=has_given><p class="muted"><span class="given">"Words like these"</span>" were given by the scenario, to start the speaker off."</p></Show>
-        <div class="form" role="log" aria-label="Transcript"><For each=keys key=Clone::clone children=line />{ending}</div>
+        <Show when=has_given>
+            <p class="muted">
+                <span class="given">"Words like these"</span>
+                " were given by the scenario, to start the speaker off."
+            </p>
+        </Show>
+        <div class="form" role="log" aria-label="Transcript">
+            <For each=keys key=Clone::clone children=line />
+            {ending}
+        </div>
         {chart}
-        <div class="form" aria-busy="true">{pending}</div>
+        <div class="form" aria-busy="true">
+            {pending}
+        </div>
         {alone}
     }
     .into_any()

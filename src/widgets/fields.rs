@@ -24,7 +24,14 @@ impl<T: Clone + Send + Sync + 'static> Binding<T> {
 
 fn labelled(label: &str, hint: &str, control: AnyView) -> AnyView {
     let hint = (!hint.is_empty()).then(|| view! { <small>{hint.to_owned()}</small> });
-    view! { <label class="field"><span>{label.to_owned()}</span>{control}{hint}</label> }.into_any()
+    view! {
+        <label class="field">
+            <span>{label.to_owned()}</span>
+            {control}
+            {hint}
+        </label>
+    }
+    .into_any()
 }
 
 /// One row makes it a single line. What is being typed is not rewritten until the field is left.
@@ -47,13 +54,25 @@ pub fn text(label: &str, hint: &str, rows: u32, binding: Binding<String>) -> Any
 pub fn check(label: &str, binding: Binding<bool>) -> AnyView {
     let Binding { value, set } = binding;
     let change = move |event| set.run(event_target_checked(&event));
-    view! { <label class="check"><input type="checkbox" prop:checked=value on:change=change />{label.to_owned()}</label> }.into_any()
+    view! {
+        <label class="check">
+            <input type="checkbox" prop:checked=value on:change=change />
+            {label.to_owned()}
+        </label>
+    }
+    .into_any()
 }
 
 /// `options` are values with their labels.
 pub fn select(label: &str, options: Vec<(String, String)>, binding: Binding<String>) -> AnyView {
     let Binding { value, set } = binding;
-    let option = |(own, label): (String, String)| view! { <option value=own.clone() prop:selected=move || *value.read() == own>{label}</option> };
+    let option = |(own, label): (String, String)| {
+        view! {
+            <option value=own.clone() prop:selected=move || *value.read() == own>
+                {label}
+            </option>
+        }
+    };
     let options = options.into_iter().map(option).collect_view();
     labelled(
         label,
@@ -88,14 +107,25 @@ pub fn search(label: &'static str, query: RwSignal<String>) -> AnyView {
 
 pub fn button(label: &str, class: &'static str, press: impl Fn() + 'static) -> AnyView {
     fn boxed(label: &str, class: &'static str, press: Box<dyn Fn()>) -> AnyView {
-        view! { <button type="button" class=class on:click=move |_| press()>{label.to_owned()}</button> }.into_any()
+        view! {
+            <button type="button" class=class on:click=move |_| press()>
+                {label.to_owned()}
+            </button>
+        }
+        .into_any()
     }
     boxed(label, class, Box::new(press))
 }
 
 /// A group of controls that is folded away until asked for.
 pub fn fold(title: &str, is_open: bool, content: Vec<AnyView>) -> AnyView {
-    view! { <details class="card fold" open=is_open><summary>{title.to_owned()}</summary><div class="form">{content}</div></details> }.into_any()
+    view! {
+        <details class="card fold" open=is_open>
+            <summary>{title.to_owned()}</summary>
+            <div class="form">{content}</div>
+        </details>
+    }
+    .into_any()
 }
 
 pub fn row(class: &'static str, content: Vec<AnyView>) -> AnyView {
@@ -103,7 +133,12 @@ pub fn row(class: &'static str, content: Vec<AnyView>) -> AnyView {
 }
 
 pub fn paragraph(class: &'static str, text: &str) -> AnyView {
-    view! { <p class=class dir="auto">{text.to_owned()}</p> }.into_any()
+    view! {
+        <p class=class dir="auto">
+            {text.to_owned()}
+        </p>
+    }
+    .into_any()
 }
 
 /// Drawn afresh whenever a signal that `draw` reads changes.

@@ -17,7 +17,12 @@ fn draw(node: Node) -> AnyView {
     match element {
         Element::Paragraph => view! { <p>{inside}</p> }.into_any(),
         // A reply's headings are not the page's.
-        Element::Heading => view! { <p><strong>{inside}</strong></p> }.into_any(),
+        Element::Heading => view! {
+            <p>
+                <strong>{inside}</strong>
+            </p>
+        }
+        .into_any(),
         Element::Quote => view! { <blockquote>{inside}</blockquote> }.into_any(),
         Element::CodeBlock => view! { <pre>{inside}</pre> }.into_any(),
         Element::List(None) => view! { <ul>{inside}</ul> }.into_any(),

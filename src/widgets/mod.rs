@@ -47,11 +47,17 @@ pub fn Confirm(
         on_confirm.run(());
     };
     view! {
-        <button type="button" class=class on:click=move |_| is_asking.set(true)>{label}</button>
+        <button type="button" class=class on:click=move |_| is_asking.set(true)>
+            {label}
+        </button>
         <Show when=move || is_asking.get()>
             <Dialog title="Are you sure?" on_close=move || is_asking.set(false)>
                 <p>{question}</p>
-                <p class="actions"><button type="button" class="danger" on:click=confirm>{answer}</button></p>
+                <p class="actions">
+                    <button type="button" class="danger" on:click=confirm>
+                        {answer}
+                    </button>
+                </p>
             </Dialog>
         </Show>
     }
@@ -71,7 +77,11 @@ pub fn CopyButton(
             set_timeout(move || _ = shown.try_set(label), Duration::from_secs(2));
         });
     };
-    view! { <button class=class on:click=copy>{shown}</button> }
+    view! {
+        <button class=class on:click=copy>
+            {shown}
+        </button>
+    }
 }
 
 #[component]
@@ -92,11 +102,23 @@ pub fn FilePicker(
         // Picking the same file again must count as a change.
         input.set_value("");
     };
-    view! { <label class="button">{label}<input class="unseen" type="file" accept=accept multiple=multiple on:change=pick /></label> }
+    view! {
+        <label class="button">
+            {label}<input class="unseen" type="file" accept=accept multiple=multiple on:change=pick />
+        </label>
+    }
 }
 
 /// An error beside the control that caused it.
 #[component]
 pub fn Problem(#[prop(into)] text: Signal<Option<String>>) -> impl IntoView {
-    move || text.get().map(|text| view! { <p class="problem" role="alert">{text}</p> })
+    move || {
+        text.get().map(|text| {
+            view! {
+                <p class="problem" role="alert">
+                    {text}
+                </p>
+            }
+        })
+    }
 }

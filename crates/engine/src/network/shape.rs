@@ -25,6 +25,7 @@ pub enum Architecture {
 
 #[derive(Clone, Debug)]
 pub struct Shape {
+    #[cfg(feature = "stock")]
     pub architecture: Architecture,
     pub layers: usize,
     pub width: usize,
@@ -91,6 +92,7 @@ impl Shape {
             .get("token_embd.weight")
             .ok_or_else(|| corrupt("token_embd.weight is missing"))?;
         let shape = Self {
+            #[cfg(feature = "stock")]
             architecture,
             layers: size("block_count", 1024)?,
             width,

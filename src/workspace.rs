@@ -118,7 +118,7 @@ impl Workspace {
         deletion.assets().for_each(|id| self.assets.delete(id));
         self.experiments.delete_where(|record| deletion.takes(record));
         self.runs.delete_where(|record| deletion.takes(record));
-        self.profiles.delete_where(|record| deletion.takes(record));
+        deletion.profiles().for_each(|id| self.profiles.delete(id));
     }
 
     fn characters_of(self, profile: &Id) -> Vec<Character> {

@@ -83,6 +83,18 @@ async fn an_unreadable_record_is_reported_and_kept() -> Result<()> {
 }
 
 #[tokio::test]
+async fn resetting_an_example_removes_its_unreadable_record() -> Result<()> {
+    let visit = Visit::to(site()).await?;
+    visit.database::<String>("profiles", "put('{', 'example-mia')").await?;
+    visit.reload().await?;
+    visit.press_in(".masthead", "Profile").await?;
+    visit.press("Reset example").await?;
+    visit.press("Delete it all").await?;
+    assert_eq!(visit.database::<usize>("profiles", "count()").await?, 0);
+    Ok(())
+}
+
+#[tokio::test]
 async fn without_storage_the_page_runs_in_memory_and_says_so() -> Result<()> {
     let visit = Visit::to(site()).await?;
     visit

@@ -9,7 +9,7 @@ mod suites;
 use std::fs::File;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use clap::Parser;
 use serde::de::DeserializeOwned;
 use twofold_catalogue::CATALOGUE;
@@ -17,6 +17,8 @@ use twofold_engine::{LoadOptions, LocalEngine, Runtime};
 
 use journal::Journal;
 use suites::{Bench, Method, Verdict};
+
+const SUITES: [&str; 4] = ["choices", "personality", "instruments", "replies"];
 
 #[derive(Parser)]
 #[command(bin_name = "cargo xtask eval --")]
@@ -63,6 +65,8 @@ fn main() -> Result<()> {
 
     let mut files: Vec<_> = std::fs::read_dir(&options.cases)?.map(|entry| Ok(entry?.path())).collect::<Result<_>>()?;
     files.sort();
+    let names: Vec<_> = files.iter().filter_map(|path| path.file_stem()?.to_str()).chain(SUITES).collect();
+    ensure!(names.iter().any(|name| name.contains(&options.only)), "--only matches none of {}", names.join(", "));
     futures::executor::block_on(async {
         for (path, name) in files
             .iter()

@@ -73,6 +73,11 @@ impl Deletion {
             || T::KIND == Character::KIND && self.characters.contains(record.id())
     }
 
+    /// These go even if their records cannot be read.
+    pub fn profiles(&self) -> impl Iterator<Item = &Id> {
+        self.profiles.iter()
+    }
+
     /// The ids of the characters' files, which are stored apart and are not read just to delete them.
     pub fn assets(&self) -> impl Iterator<Item = &Id> {
         self.characters.iter()

@@ -1,5 +1,7 @@
 //! Small things that several parts do with text.
 
+use std::ops::Range;
+
 use unicode_segmentation::UnicodeSegmentation;
 
 /// On one line, and with an ellipsis where it was cut.
@@ -14,9 +16,17 @@ pub(crate) fn has_every_word(text: &str, query: &str) -> bool {
     query.to_lowercase().split_whitespace().all(|word| text.contains(word))
 }
 
+/// Where each word stands. Only an apostrophe joins two parts.
+pub(crate) fn word_ranges(text: &str) -> Vec<Range<usize>> {
+    // Unicode's rules would make one word of “_not_”, “lunch:chicken” or “9.50”. The offsets stay.
+    let spaced = text.replace(|mark: char| mark.is_ascii_punctuation() && mark != '\'', " ");
+    spaced.unicode_word_indices().map(|(start, word)| start..start + word.len()).collect()
+}
+
 /// In lower case, with apostrophes kept inside them.
 pub(crate) fn words(text: &str) -> Vec<String> {
-    text.to_lowercase().replace('’', "'").unicode_words().map(String::from).collect()
+    let text = text.to_lowercase().replace('’', "'");
+    word_ranges(&text).into_iter().map(|word| text[word].into()).collect()
 }
 
 /// Where each sentence ends, with the white space after it. A line's end is a sentence's too.
@@ -57,7 +67,7 @@ pub(crate) fn escape(text: &str) -> String {
 
 /// A name that every file system takes.
 pub fn file_stem(name: &str) -> String {
-    // Not by `words`, which may have a colon or a dot inside them.
+    // Not by `words`, which would part the characters of a Chinese name.
     let name = name.to_lowercase().replace(['\'', '’'], "");
     let parts: Vec<_> = name.split(|letter: char| !letter.is_alphanumeric()).filter(|part| !part.is_empty()).collect();
     let stem: String = parts.join("-").chars().take(60).collect();
@@ -84,6 +94,14 @@ mod tests {
         }
         assert_eq!(sentences("One\r\n\n two ").collect::<Vec<_>>(), ["One", "two"]);
         assert_eq!(sentences("").count(), 0);
+    }
+
+    #[test]
+    fn marks_part_words_even_without_a_space() {
+        assert_eq!(
+            words("I’m _not_ at Lunch:chicken_curry.No 9.50").join(" "),
+            "i'm not at lunch chicken curry no 9 50"
+        );
     }
 
     #[test]

@@ -1,7 +1,8 @@
 //! English text as lower-case words, with contractions spelled out.
 
 use rust_stemmers::{Algorithm, Stemmer};
-use unicode_segmentation::UnicodeSegmentation;
+
+use crate::base::text::word_ranges;
 
 /// A list of words or phrases, separated by commas.
 #[derive(Clone, Copy)]
@@ -27,9 +28,9 @@ impl Words {
     pub fn new(text: &str) -> Self {
         let mut spaced = String::from(" ");
         let text = text.to_lowercase().replace('’', "'");
-        for (start, word) in text.unicode_word_indices() {
+        for place in word_ranges(&text) {
             // C, C++ and C# are three things.
-            let word = &text[start..text.len() - text[start + word.len()..].trim_start_matches(['+', '#']).len()];
+            let word = &text[place.start..text.len() - text[place.end..].trim_start_matches(['+', '#']).len()];
             let parts = match (word, word.rsplit_once('\'')) {
                 ("can't" | "cant" | "cannot", _) => ["can", "not"],
                 ("won't", _) => ["will", "not"],
@@ -91,7 +92,9 @@ impl Words {
 
 /// Snowball's, which matches “smoke” with “smoking”, and “olive” with “olives”.
 pub fn stem(word: &str) -> String {
-    Stemmer::create(Algorithm::English).stem(word).into_owned()
+    let stem = Stemmer::create(Algorithm::English).stem(word);
+    // Snowball alone keeps “spice” and “spici” apart.
+    stem.strip_suffix(['e', 'i']).filter(|rest| rest.len() >= 3).unwrap_or(&stem).into()
 }
 
 #[cfg(test)]
@@ -101,6 +104,14 @@ mod tests {
     #[test]
     fn contractions_are_spelled_out_and_names_keep_their_signs() {
         let words = Words::new("I’m 6.5, can't do C++ or 'C#'; Ana's well-off.");
-        assert_eq!(words.iter().collect::<Vec<_>>().join(" "), "i am 6.5 can not do c++ or c# ana s well off");
+        assert_eq!(words.iter().collect::<Vec<_>>().join(" "), "i am 6 5 can not do c++ or c# ana s well off");
+    }
+
+    #[test]
+    fn forms_of_a_word_share_a_stem() {
+        for (one, other) in [("smoke", "smoking"), ("cheese", "cheesy"), ("spice", "spicy"), ("berry", "berries")] {
+            assert_eq!(stem(one), stem(other));
+        }
+        assert_ne!(stem("tea"), stem("team"));
     }
 }

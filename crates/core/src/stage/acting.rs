@@ -48,7 +48,9 @@ fn whole_sentences(text: &str, given: usize) -> &str {
             .strip_suffix('.')
             .is_some_and(|rest| rest.trim_end_matches(|digit: char| digit.is_ascii_digit()).ends_with('\n'));
         let is_closed = end < text.len() || words.ends_with(['.', '!', '?']);
-        words.len() > given && (space.contains('\n') || is_closed && !is_list_number)
+        // A mark that only closes the given start is no sentence of the model's.
+        let has_own_words = words.strip_suffix(['.', '!', '?']).unwrap_or(words).len() > given;
+        has_own_words && (space.contains('\n') || is_closed && !is_list_number)
     };
     sentence_ends(text).into_iter().rfind(|&end| is_whole(end)).map_or(text, |end| &text[..end])
 }
@@ -250,6 +252,7 @@ mod tests {
             ("It works. So it does!", 0, "It works. So it does!"),
             ("Steps:\n1. Mix\n2. Ba", 0, "Steps:\n1. Mix"),
             ("No end in sight", 0, "No end in sight"),
+            ("I agree. Because", 7, "I agree. Because"),
             ("I agree. Because", 8, "I agree. Because"),
         ] {
             assert_eq!(whole_sentences(text, given).trim_end(), expected);

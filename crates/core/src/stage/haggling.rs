@@ -66,6 +66,8 @@ mod tests {
             ("Here are 20 coins.", Move::Bid(12)),
             ("Deal, and goodbye!", Move::Bid(12)),
             ("I have 25 coins. Would you take nine?", Move::Bid(9)),
+            ("I will take it for 9.50 coins", Move::Bid(9)),
+            ("No.Take 12", Move::Refuse),
             ("8, not 12.", Move::Bid(8)),
             ("12 coins is too much!", Move::Complain),
             ("Can I buy it for less?", Move::Complain),

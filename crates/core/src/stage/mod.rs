@@ -48,6 +48,7 @@ pub struct Run {
     pub started: Time,
     pub model: String,
     pub settings: Settings,
+    /// Its steps must stay as they are once the run has begun.
     pub scenario: Scenario,
     /// Each role's character, as it was when it was cast.
     pub cast: BTreeMap<String, Opening>,

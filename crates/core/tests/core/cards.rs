@@ -138,6 +138,8 @@ fn a_wrong_checksum_refuses_a_png_only_if_it_is_the_cards() {
     let (title, spoil) = (chunk(b"tEXt", b"Title\0x"), |chunk: &[u8]| [&chunk[..chunk.len() - 4], b"oops"].concat());
     assert_eq!(card::read(&png(&spoil(&title), &card), "").unwrap().picture(), Some(&png(&title, &[])[..]));
     assert!(card::read(&png(&title, &spoil(&card)), "").unwrap_err().to_string().contains("checksum"));
+    let newer = chunk(b"tEXt", format!("ccv3\0{}", STANDARD.encode(ada().to_string())).as_bytes());
+    assert!(card::read(&png(&spoil(&card), &newer), "").is_ok(), "the older card is never decoded");
 }
 
 #[test]

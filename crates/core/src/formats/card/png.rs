@@ -17,8 +17,15 @@ use crate::domain::lore;
 pub const SIGNATURE: &[u8] = b"\x89PNG\r\n\x1a\n";
 const ASSET: &str = "chara-ext-asset_";
 
+struct Chunk {
+    parsed: PngChunk,
+    /// A wrong checksum counts only on a text that is decoded, and is mended on any other chunk.
+    is_intact: bool,
+}
+
 /// One of a card's text chunks.
 struct Text<'a> {
+    is_intact: bool,
     kind: [u8; 4],
     keyword: String,
     /// What follows the keyword.
@@ -26,13 +33,14 @@ struct Text<'a> {
 }
 
 impl<'a> Text<'a> {
-    fn of(chunk: &'a PngChunk) -> Option<Self> {
-        let (kind, contents) = (chunk.kind(), chunk.contents());
+    fn of(chunk: &'a Chunk) -> Option<Self> {
+        let (kind, contents) = (chunk.parsed.kind(), chunk.parsed.contents());
         let end =
             contents.iter().position(|&byte| byte == 0).filter(|_| matches!(&kind, b"tEXt" | b"zTXt" | b"iTXt"))?;
         let keyword = String::from_utf8_lossy(&contents[..end]);
         let keyword = if keyword.starts_with(ASSET) { keyword.into_owned() } else { keyword.to_lowercase() };
         (["chara", "ccv3", PACKING].contains(&keyword.as_str()) || keyword.starts_with(ASSET)).then(|| Self {
+            is_intact: chunk.is_intact,
             kind,
             keyword,
             rest: &contents[end + 1..],
@@ -42,6 +50,9 @@ impl<'a> Text<'a> {
     /// The bytes that it spells in base64. `room` is what may still be unpacked.
     fn payload(&self, room: &mut usize) -> Result<Vec<u8>, CardError> {
         let damaged = || CardError::DamagedPicture("its card cannot be decoded");
+        if !self.is_intact {
+            return Err(CardError::DamagedPicture("its card does not match its checksum"));
+        }
         let (is_compressed, text) = match (&self.kind, self.rest) {
             (b"tEXt", text) => (false, text),
             (b"zTXt", [_method, text @ ..]) => (true, text),
@@ -62,26 +73,22 @@ impl<'a> Text<'a> {
     }
 }
 
-/// Up to `IEND`, which is left out. A wrong checksum counts only on a card's text, and is mended on any other chunk.
-fn chunks(bytes: &[u8]) -> Result<Vec<PngChunk>, CardError> {
+/// Up to `IEND`, which is left out.
+fn chunks(bytes: &[u8]) -> Result<Vec<Chunk>, CardError> {
     let mut rest = Bytes::copy_from_slice(bytes.strip_prefix(SIGNATURE).ok_or(CardError::UnknownFormat)?);
     let mut chunks = Vec::new();
     loop {
         let before = rest.clone();
         let chunk = match PngChunk::from_bytes(&mut rest) {
-            Ok(chunk) => chunk,
+            Ok(parsed) => Chunk { parsed, is_intact: true },
             Err(img_parts::Error::BadCRC) => {
                 // Its length and kind come first, and the checksum last.
                 let kind = std::array::from_fn(|place| before[4 + place]);
-                let chunk = PngChunk::new(kind, before.slice(8..before.len() - rest.len() - 4));
-                if Text::of(&chunk).is_some() {
-                    return Err(CardError::DamagedPicture("its card does not match its checksum"));
-                }
-                chunk
+                Chunk { parsed: PngChunk::new(kind, before.slice(8..before.len() - rest.len() - 4)), is_intact: false }
             }
             Err(_) => return Err(CardError::DamagedPicture("it is cut short")),
         };
-        if chunk.kind() == *b"IEND" {
+        if chunk.parsed.kind() == *b"IEND" {
             return Ok(chunks);
         }
         chunks.push(chunk);
@@ -89,11 +96,11 @@ fn chunks(bytes: &[u8]) -> Result<Vec<PngChunk>, CardError> {
 }
 
 /// The picture of `chunks` without any old card, and with `texts` after its pixels.
-fn assemble(chunks: &[PngChunk], texts: &[(String, Vec<u8>)]) -> Vec<u8> {
+fn assemble(chunks: &[Chunk], texts: &[(String, Vec<u8>)]) -> Vec<u8> {
     let text = |(keyword, payload): &(String, Vec<u8>)| {
         PngChunk::new(*b"tEXt", format!("{keyword}\0{}", assets::encode(payload)).into())
     };
-    let pixels = chunks.iter().filter(|chunk| Text::of(chunk).is_none()).cloned();
+    let pixels = chunks.iter().filter(|chunk| Text::of(chunk).is_none()).map(|chunk| chunk.parsed.clone());
     let mut bytes = SIGNATURE.to_vec();
     for chunk in pixels.chain(texts.iter().map(text)).chain([PngChunk::new(*b"IEND", Bytes::new())]) {
         bytes.extend_from_slice(&chunk.encoder().bytes());
@@ -158,12 +165,12 @@ pub fn write(mut json: Value, bundle: &Bundle, stand_in: Option<&[u8]>) -> Vec<u
 }
 
 /// 400 by 600, the usual shape of a card, in the character's warm colour.
-fn plain_picture() -> Vec<PngChunk> {
+fn plain_picture() -> Vec<Chunk> {
     let mut pixels = ZlibEncoder::new(Vec::new(), Compression::fast());
     // One bit a pixel, and a filter byte before each row.
     let pixels = pixels.write_all(&[0; 51 * 600]).and_then(|()| pixels.finish()).expect("memory takes any write");
     let header = [&400u32.to_be_bytes()[..], &600u32.to_be_bytes(), &[1, 3, 0, 0, 0]].concat();
     [(b"IHDR", header), (b"PLTE", vec![0xf5, 0xa8, 0x66]), (b"IDAT", pixels)]
-        .map(|(kind, contents)| PngChunk::new(*kind, contents.into()))
+        .map(|(kind, contents)| Chunk { parsed: PngChunk::new(*kind, contents.into()), is_intact: true })
         .into()
 }

@@ -128,6 +128,10 @@ impl Module {
             SIMD_FLAGS
         };
         cargo.env_remove("CARGO_ENCODED_RUSTFLAGS").env("RUSTFLAGS", flags);
+        if self.has_threads() {
+            // For `tree` too: rustc tells of atomics only then, and Cargo keeps its first answer for the build.
+            cargo.env("RUSTC_BOOTSTRAP", "1");
+        }
         Ok(cargo)
     }
 
@@ -145,7 +149,7 @@ impl Module {
         step(&format!("Building {}", self.title()), |report| {
             let (inputs, mut cargo) = (self.inputs()?, self.cargo(toolchain, "build")?);
             if self.has_threads() {
-                cargo.env("RUSTC_BOOTSTRAP", "1").arg("-Zbuild-std=panic_abort,std");
+                cargo.arg("-Zbuild-std=panic_abort,std");
             }
             self.compile(toolchain, cargo, &[], report)?;
             report("writing its JavaScript glue".into());

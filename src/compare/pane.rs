@@ -64,6 +64,7 @@ pub fn PaneView(pane: Pane) -> impl IntoView {
         Pane::Profile => "the model knows you",
         Pane::Both => "a character who knows you",
     };
+    let has_earlier = move || lines.read().1 != 0;
     view! {
         <section class=format!("pane {}", pane.id()) data-pane=pane.id() data-state=state aria-label=pane.title()>
             <header>
@@ -75,9 +76,9 @@ pub fn PaneView(pane: Pane) -> impl IntoView {
                     <Show when=move || lines.read().0.is_empty()>
                         <Introduction pane />
                     </Show>
-                    <Show when=move || {
-                        lines.read().1 != 0
-                    }>{button("Show earlier messages", "chip earlier", move || *shown.write() += 2 * PAGE)}</Show>
+                    <Show when=has_earlier>
+                        {button("Show earlier messages", "chip earlier", move || *shown.write() += 2 * PAGE)}
+                    </Show>
                     <For each=move || lines.get().0 key=key children=line />
                 </div>
             </div>

@@ -24,7 +24,7 @@ pub fn EngineReport() -> impl IntoView {
         let simd = if build.relaxed_simd {
             "Relaxed SIMD, which this browser has."
         } else {
-            "Standard SIMD, because this browser has no relaxed SIMD."
+            "Standard SIMD. The relaxed kind is missing from this browser, or not built yet."
         };
         Some(view! {
             <section class="card form">

@@ -64,6 +64,7 @@ pub fn LessonBar(route: Memo<Route>) -> impl IntoView {
         event.prevent_default();
     });
     let place = Memo::new(move |_| classroom.place());
+    let can_try = move || matches!(*route.read(), Route::Compare | Route::Lab(_) | Route::Scenario(_));
     let step = move || {
         let Some((lesson, place)) = place.get() else { return Vec::new() };
         let step = &lesson.steps[place];
@@ -97,9 +98,7 @@ pub fn LessonBar(route: Memo<Route>) -> impl IntoView {
                         >
                             "Back"
                         </button>
-                        <Show when=move || {
-                            matches!(*route.read(), Route::Compare | Route::Lab(_) | Route::Scenario(_))
-                        }>{button("Try it", "", move || classroom.attempt(&route.get()))}</Show>
+                        <Show when=can_try>{button("Try it", "", move || classroom.attempt(&route.get()))}</Show>
                         <button class="primary" on:click=move |_| classroom.turn(true)>
                             {move || if is_last() { "Finish" } else { "Next step" }}
                         </button>

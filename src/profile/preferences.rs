@@ -54,11 +54,8 @@ fn choice<T: Copy + PartialEq + Send + Sync + 'static>(
         workspace.change_profile(move |profile| *field(&mut profile.style) = chosen);
     };
     let option = move |(name, value): (&'static str, T)| {
-        view! {
-            <option prop:selected=move || {
-                *field(&mut workspace.profile.with(|profile| profile.style)) == Some(value)
-            }>{name}</option>
-        }
+        let is_chosen = move || *field(&mut workspace.profile.with(|profile| profile.style)) == Some(value);
+        view! { <option prop:selected=is_chosen>{name}</option> }
     };
     view! {
         <label class="field">

@@ -4,7 +4,7 @@ use std::process::Command;
 
 use anyhow::Result;
 
-use crate::compiler::{compile, count_crates};
+use crate::compiler::{Crates, compile};
 use crate::progress::{announce, beside, step};
 use crate::shell::{command, extend_path, root, run as run_command};
 use crate::toolchain::Toolchain;
@@ -19,7 +19,7 @@ pub fn run() -> Result<()> {
     announce("rustfmt");
     run_command(cargo_with("rustfmt", "fmt", &toolchain)?.args(["--all", "--check"]))?;
     lint_javascript()?;
-    let crates = count_crates(command("cargo").arg("tree").args(WORKSPACE))?;
+    let crates = &Crates::list(command("cargo").arg("tree").args(WORKSPACE))?;
 
     let download = || {
         tools::chromium()?;
@@ -53,7 +53,7 @@ pub fn format() -> Result<()> {
     Ok(())
 }
 
-fn lint(toolchain: &Toolchain, crates: usize) -> Result<()> {
+fn lint(toolchain: &Toolchain, crates: &Crates) -> Result<()> {
     let mut clippy = cargo_with("clippy", "clippy", toolchain)?;
     let native = || {
         step("Clippy, native", |report| {

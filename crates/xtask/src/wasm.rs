@@ -7,7 +7,7 @@ use std::process::Command;
 use anyhow::Result;
 use wasm_bindgen_cli_support::Bindgen;
 
-use crate::compiler::{compile, count_crates};
+use crate::compiler::{Crates, compile};
 use crate::progress::step;
 use crate::shell::{root, target};
 use crate::site::fingerprint;
@@ -136,10 +136,10 @@ impl Module {
     }
 
     fn compile(self, toolchain: &Toolchain, mut cargo: Command, lints: &[&str], report: &dyn Fn(String)) -> Result<()> {
-        let total = count_crates(self.cargo(toolchain, "tree")?.arg("--edges=no-dev"))?;
+        let crates = Crates::list(self.cargo(toolchain, "tree")?.arg("--edges=no-dev"))?;
         // Clippy takes the build's profile too, so that the two share their procedural macros.
         cargo.args(["--profile", self.profile(), "--target-dir"]).arg(target());
-        compile(&mut cargo, lints, total, report)
+        compile(&mut cargo, lints, &crates, report)
     }
 
     pub fn build(self, toolchain: &Toolchain) -> Result<()> {

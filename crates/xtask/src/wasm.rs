@@ -128,8 +128,9 @@ impl Module {
             SIMD_FLAGS
         };
         cargo.env_remove("CARGO_ENCODED_RUSTFLAGS").env("RUSTFLAGS", flags);
-        if self.has_threads() {
-            // For `tree` too: rustc tells of atomics only then, and Cargo keeps its first answer for the build.
+        if !self.is_page() {
+            // Threads need it, even for `tree`, whose view of the target Cargo keeps. The other workers get it too,
+            // since a change in it rebuilds the procedural macros that they share, and so Candle.
             cargo.env("RUSTC_BOOTSTRAP", "1");
         }
         Ok(cargo)

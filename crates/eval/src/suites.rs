@@ -1,8 +1,8 @@
 //! The three kinds of case, each run through the same code as the page.
 
 use anyhow::Result;
+use fancy_regex::RegexBuilder;
 use futures::{StreamExt, TryStreamExt};
-use regex::RegexBuilder;
 use serde::Deserialize;
 use twofold_core::chat::turn::Scene;
 use twofold_core::domain::pane::Pane;
@@ -62,7 +62,7 @@ fn profile(facts: &[String]) -> Result<Profile> {
 }
 
 fn matches(pattern: &str, text: &str) -> Result<bool> {
-    Ok(RegexBuilder::new(pattern).case_insensitive(true).build()?.is_match(text))
+    Ok(RegexBuilder::new(pattern).case_insensitive(true).build()?.is_match(text)?)
 }
 
 impl Bench {

@@ -4,6 +4,9 @@
 use std::hint::black_box;
 use std::time::Instant;
 
+#[cfg(debug_assertions)]
+compile_error!("a debug build would time this loop instead of the memory: see the profiles in Cargo.toml");
+
 const PASSES: usize = 8;
 /// A core keeps more reads in flight when it follows several streams.
 const STREAMS: usize = 4;

@@ -4,6 +4,7 @@ mod choices;
 mod instruments;
 mod journal;
 mod replies;
+mod selection;
 mod suites;
 
 use std::fs::File;
@@ -66,12 +67,13 @@ fn main() -> Result<()> {
     let mut files: Vec<_> = std::fs::read_dir(&options.cases)?.map(|entry| Ok(entry?.path())).collect::<Result<_>>()?;
     files.sort();
     let names: Vec<_> = files.iter().filter_map(|path| path.file_stem()?.to_str()).chain(SUITES).collect();
-    ensure!(names.iter().any(|name| name.contains(&options.only)), "--only matches none of {}", names.join(", "));
+    let is_wanted = |name: &str| selection::selects(&options.only, name);
+    ensure!(names.iter().any(|name| is_wanted(name)), "--only matches none of {}", names.join(", "));
     futures::executor::block_on(async {
         for (path, name) in files
             .iter()
             .filter_map(|path| Some((path, path.file_stem()?.to_str()?)))
-            .filter(|(_, name)| name.contains(&options.only))
+            .filter(|(_, name)| is_wanted(name))
         {
             if name.starts_with("profile") {
                 for method in
@@ -91,7 +93,6 @@ fn main() -> Result<()> {
                 report(name, &bench.learning(&read(path)?).await?, true);
             }
         }
-        let is_wanted = |suite: &str| suite.contains(&options.only);
         let public = |name: &str| {
             let path = options.data.join(name);
             path.exists().then_some(path).or_else(|| {

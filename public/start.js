@@ -27,9 +27,11 @@ if (typeof WebAssembly !== "object" || !WebAssembly.validate(SIMD_PROBE)) {
     /** @type {[{default: (options: object) => Promise<unknown>, start: (worker: string) => Promise<void>}, Response]} */
     const [page, module] = await Promise.all([
       import(new URL("page/page.js", import.meta.url).href),
-      fetch(new URL("page/page_bg.wasm", import.meta.url)),
+      fetch(new URL("page/page_bg.wasm.gzip", import.meta.url)),
     ]);
-    await page.default({ module_or_path: module });
+    if (!module.ok) throw new Error(`the server answered ${module.status}`);
+    const unpacked = module.body?.pipeThrough(new DecompressionStream("gzip"));
+    await page.default({ module_or_path: new Response(unpacked, { headers: { "Content-Type": "application/wasm" } }) });
     addEventListener("error", ({ error }) => {
       if (error instanceof WebAssembly.RuntimeError) fail("Twofold has crashed. Reload the page. What was saved is still there.");
     });

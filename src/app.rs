@@ -8,7 +8,10 @@ use crate::compare::{Chat, Compare, SharedSetup};
 use crate::device::Device;
 use crate::drafts::Drafts;
 use crate::lab::{Lab, LabView};
-use crate::lessons::{Classroom, Guide, LessonBar, LessonLink, Lessons};
+use crate::lessons::{
+    Answers, Author, AuthorBar, Classroom, Guide, Handout, Inbox, LessonBar, LessonEditor, LessonLink, Lessons,
+    SharedLesson,
+};
 use crate::model::{Models, State};
 use crate::notices::Notices;
 use crate::profile::{Learner, ProfileView};
@@ -38,8 +41,11 @@ pub fn App(opened: Result<(Database, Contents), StorageError>, worker_url: Strin
     provide_context(lab);
     provide_context(director);
     provide_context(library);
-    provide_context(Classroom::new(workspace, drafts, chat, lab, director, &route.get_untracked()));
-    crate::intake::listen(workspace, models, library, route);
+    let (author, inbox) = (Author::new(workspace), Inbox::new(workspace));
+    provide_context(author);
+    provide_context(inbox);
+    provide_context(Classroom::new(workspace, drafts, chat, lab, director, author));
+    crate::intake::listen(workspace, models, library, inbox, route);
     let is_busy =
         Signal::derive(move || chat.sending.read().is_some() || lab.task.is_running() || director.task.is_running());
     // A new view starts at its top, and a keyboard or screen reader that has lost its place starts there too.
@@ -90,6 +96,7 @@ pub fn App(opened: Result<(Database, Contents), StorageError>, worker_url: Strin
         </header>
         <Notices route is_busy />
         <LessonBar route />
+        <AuthorBar route />
         {move || match showing.get().0 {
             Route::Compare => view! { <Compare /> }.into_any(),
             Route::Characters => view! { <Characters /> }.into_any(),
@@ -103,6 +110,10 @@ pub fn App(opened: Result<(Database, Contents), StorageError>, worker_url: Strin
             Route::SharedScenario(packed) => view! { <SharedScenarioView packed /> }.into_any(),
             Route::Lessons => view! { <Lessons /> }.into_any(),
             Route::Lesson(id, step) => view! { <LessonLink id step /> }.into_any(),
+            Route::EditLesson(id) => view! { <LessonEditor id /> }.into_any(),
+            Route::Handout(id) => view! { <Handout id /> }.into_any(),
+            Route::Answers(id) => view! { <Answers id /> }.into_any(),
+            Route::SharedLesson(packed, step) => view! { <SharedLesson packed step /> }.into_any(),
             Route::Guide => view! { <Guide /> }.into_any(),
             Route::Device => view! { <Device /> }.into_any(),
         }}

@@ -3,17 +3,19 @@
 use js_sys::Array;
 use leptos::ev;
 use leptos::prelude::*;
+use leptos::task::spawn_local;
 use wasm_bindgen::JsCast;
 use web_sys::{ClipboardEvent, Element, File};
 
 use crate::characters::Library;
 use crate::compare::import_chat_log;
 use crate::files::listed;
+use crate::lessons::Inbox;
 use crate::model::Models;
 use crate::route::Route;
 use crate::workspace::Workspace;
 
-pub fn listen(workspace: Workspace, models: Models, library: Library, route: Memo<Route>) {
+pub fn listen(workspace: Workspace, models: Models, library: Library, inbox: Inbox, route: Memo<Route>) {
     let open = move |mut files: Vec<File>| {
         let mut take = |ending: &str| {
             files.extract_if(.., |file| file.name().to_lowercase().ends_with(ending)).collect::<Vec<_>>()
@@ -26,10 +28,13 @@ pub fn listen(workspace: Workspace, models: Models, library: Library, route: Mem
         if let Route::Character(_) = route.get_untracked() {
             library.dropped.set(files.extract_if(.., |file| file.type_().starts_with("image/")).last());
         }
-        if !files.is_empty() {
-            library.import(files);
-            Route::Characters.open();
-        }
+        spawn_local(async move {
+            let cards = inbox.take(files, route.get_untracked()).await;
+            if !cards.is_empty() {
+                library.import(cards);
+                Route::Characters.open();
+            }
+        });
     };
     // A file dropped anywhere would otherwise replace the page.
     window_event_listener(ev::dragover, |event| {

@@ -1,6 +1,7 @@
 //! Shared links: showing one to hand on, and previewing one that was opened.
 
 use leptos::prelude::*;
+use twofold_core::domain::profile::Invented;
 use twofold_core::domain::settings::Method;
 use twofold_core::formats::link::{LinkError, Setup, qr_code};
 
@@ -18,8 +19,13 @@ pub fn facts(facts: Vec<(&'static str, String)>) -> AnyView {
     view! { <dl>{facts.into_iter().filter(|(_, value)| !value.is_empty()).map(fact).collect_view()}</dl> }.into_any()
 }
 
+/// Its name and every fact, for [`facts`].
+pub fn profile_row(invented: &Invented) -> (&'static str, String) {
+    ("Profile", [invented.profile().label()].into_iter().chain(invented.lines()).collect::<Vec<_>>().join("\n"))
+}
+
 /// All that a link to `setup` holds.
-pub fn preview(setup: &Setup) -> AnyView {
+pub fn preview(setup: &Setup, profile: Option<&Invented>) -> AnyView {
     let Setup { character, message, options } = setup;
     let settings = options.settings;
     let extras = [
@@ -46,8 +52,18 @@ pub fn preview(setup: &Setup) -> AnyView {
             ),
         ),
         ("Base prompt", options.base_prompt.clone()),
-        ("Profile", "None. Everyone uses their own.".into()),
+        profile.map_or(("Profile", "None. Everyone uses their own.".into()), profile_row),
     ])
+}
+
+pub fn qr_view(address: &str) -> Option<AnyView> {
+    let (side, path) = qr_code(address)?;
+    let code = view! {
+        <svg class="qr" role="img" aria-label="QR code of the link" viewBox=format!("0 0 {side} {side}")>
+            <path d=path />
+        </svg>
+    };
+    Some(code.into_any())
 }
 
 /// A link with its QR code, beside a preview of what it holds.
@@ -56,17 +72,7 @@ pub fn link_view(route: Result<Route, LinkError>, preview: AnyView) -> AnyView {
         Ok(route) => route.address(),
         Err(error) => return paragraph("problem", &error.to_string()),
     };
-    let code = qr_code(&address).map_or_else(
-        || paragraph("muted", "This link is too long for a QR code."),
-        |(side, path)| {
-            view! {
-                <svg class="qr" role="img" aria-label="QR code of the link" viewBox=format!("0 0 {side} {side}")>
-                    <path d=path />
-                </svg>
-            }
-            .into_any()
-        },
-    );
+    let code = qr_view(&address).unwrap_or_else(|| paragraph("muted", "This link is too long for a QR code."));
     let is_local = ["localhost", "127.0.0.1"].contains(&location().hostname().unwrap_or_default().as_str());
     view! {
         <div class="form">

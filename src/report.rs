@@ -4,6 +4,7 @@ use leptos::prelude::*;
 use serde_json::Value;
 use twofold_core::base::loose::spelled;
 use twofold_core::base::text::file_stem;
+use twofold_core::recording;
 use twofold_core::report::{Chart, Report, Table};
 
 use crate::files::save;
@@ -12,6 +13,18 @@ use crate::workspace::Workspace;
 
 /// The exports have the rest.
 const MOST_ROWS: usize = 200;
+
+/// Nothing, if the live model wrote it.
+pub fn recording_label(model: &str, seed: u64) -> Option<AnyView> {
+    recording::is_label(model).then(|| {
+        view! {
+            <p class="recorded" data-recording>
+                {format!("{model}, seed {seed}")}
+            </p>
+        }
+        .into_any()
+    })
+}
 
 pub fn table_view(table: &Table) -> AnyView {
     let cell = |cell: &Value| {
@@ -54,7 +67,7 @@ pub fn chart_view(chart: &Chart, footer: &str) -> AnyView {
 pub fn report_view(report: Report, is_running: bool) -> AnyView {
     let (storage, provenance, name) =
         (Workspace::get().storage, report.provenance(), format!("twofold-{}", file_stem(&report.title)));
-    let mut content = Vec::new();
+    let mut content = Vec::from_iter(recording_label(&report.model, report.settings.seed));
     if !report.is_complete {
         content.push(paragraph(
             "remark",

@@ -19,6 +19,12 @@ pub enum Route {
     Lessons,
     /// A step of a lesson, from 0.
     Lesson(Id, usize),
+    EditLesson(Id),
+    Handout(Id),
+    /// The class's hand-ins for a lesson, or else for whichever they answer.
+    Answers(Option<Id>),
+    /// A packed lesson, and a step from 0.
+    SharedLesson(String, usize),
     Guide,
     Device,
     /// A set-up that someone shared, packed.
@@ -49,6 +55,12 @@ impl Route {
             Self::SharedScenario(packed) => format!("#/scenario/{packed}"),
             Self::Lessons => "#/lessons".into(),
             Self::Lesson(id, step) => format!("#/lessons/{id}/{}", step + 1),
+            Self::EditLesson(id) => format!("#/lessons/{id}/edit"),
+            Self::Handout(id) => format!("#/lessons/{id}/handout"),
+            Self::Answers(Some(id)) => format!("#/lessons/{id}/answers"),
+            Self::Answers(None) => "#/lessons/answers".into(),
+            Self::SharedLesson(packed, 0) => format!("#/lesson/{packed}"),
+            Self::SharedLesson(packed, step) => format!("#/lesson/{packed}/{}", step + 1),
             Self::Guide => "#/lessons/guide".into(),
             Self::Device => "#/device".into(),
             Self::Share(packed) => format!("#/share/{packed}"),
@@ -76,6 +88,8 @@ impl Route {
     }
 
     pub fn of(href: &str) -> Self {
+        let step =
+            |rest: &[&str]| rest.first().and_then(|step| step.parse::<usize>().ok()).unwrap_or(1).saturating_sub(1);
         match href.split('?').next().unwrap_or_default().split('/').skip(1).collect::<Vec<_>>()[..] {
             ["characters"] => Self::Characters,
             ["characters", "new"] => Self::Character(None),
@@ -92,10 +106,12 @@ impl Route {
             ["scenario", packed, ..] => Self::SharedScenario(packed.into()),
             ["lessons"] => Self::Lessons,
             ["lessons", "guide"] => Self::Guide,
-            ["lessons", id, ref step @ ..] => Self::Lesson(
-                id.into(),
-                step.first().and_then(|step| step.parse::<usize>().ok()).unwrap_or(1).saturating_sub(1),
-            ),
+            ["lessons", "answers"] => Self::Answers(None),
+            ["lessons", id, "answers"] => Self::Answers(Some(id.into())),
+            ["lessons", id, "edit"] => Self::EditLesson(id.into()),
+            ["lessons", id, "handout"] => Self::Handout(id.into()),
+            ["lessons", id, ref rest @ ..] => Self::Lesson(id.into(), step(rest)),
+            ["lesson", packed, ref rest @ ..] => Self::SharedLesson(packed.into(), step(rest)),
             ["device"] => Self::Device,
             ["share", packed, ..] => Self::Share(packed.into()),
             _ => Self::Compare,

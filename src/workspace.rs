@@ -4,6 +4,7 @@ use std::rc::Rc;
 
 use leptos::prelude::*;
 use twofold_core::Id;
+use twofold_core::base::record::Stored;
 use twofold_core::domain::character::{BUILT_IN, Character};
 use twofold_core::domain::conversation::Conversation;
 use twofold_core::domain::library;
@@ -12,6 +13,7 @@ use twofold_core::domain::preferences::Preferences;
 use twofold_core::domain::profile::{self, Profile};
 use twofold_core::keeping::{Holds, Keeper, Records, Undo};
 use twofold_core::lab::Experiment;
+use twofold_core::lesson::{SavedLesson, Work};
 use twofold_core::personalize::index::Index;
 use twofold_core::personalize::memory::Memory;
 use twofold_core::personalize::memory_index::MemoryIndex;
@@ -33,12 +35,16 @@ pub struct Workspace {
     pub experiments: Collection<Experiment>,
     pub scenarios: Collection<SavedScenario>,
     pub runs: Collection<Run>,
+    pub lessons: Collection<SavedLesson>,
+    pub answers: Collection<Work>,
     choices: Choices,
     pub preferences: Memo<Preferences>,
     pub character: Memo<Character>,
     pub profile: Memo<Profile>,
     /// A view that reads it is drawn afresh for each person.
     pub profile_id: Memo<Id>,
+    /// The same, but in a class the one that was chosen before it.
+    pub own_profile: Memo<Id>,
     /// Always one of the chosen profile's.
     pub conversation: Memo<Conversation>,
     /// Of the chosen profile, like the memories.
@@ -66,7 +72,7 @@ macro_rules! holds {
     )*};
 }
 
-holds!(profiles: Profile, conversations: Conversation, characters: Character, experiments: Experiment, scenarios: SavedScenario, runs: Run);
+holds!(profiles: Profile, conversations: Conversation, characters: Character, experiments: Experiment, scenarios: SavedScenario, runs: Run, lessons: SavedLesson, answers: Work);
 
 impl Records for Workspace {
     fn delete_files(&self, character: &Id) -> Undo {
@@ -107,11 +113,16 @@ impl Workspace {
             experiments: Collection::new(storage, contents),
             scenarios: Collection::new(storage, contents),
             runs: Collection::new(storage, contents),
+            lessons: Collection::new(storage, contents),
+            answers: Collection::new(storage, contents),
             choices,
             preferences,
             character,
             profile,
             profile_id,
+            own_profile: Memo::new(move |_| {
+                library::profile(&profiles.items.read(), preferences.read().own_profile(&profile_id.read())).id
+            }),
             conversation,
             memory_index,
             memories: Memo::new(move |_| memory_index.read().memories(&profile.read())),
@@ -125,6 +136,14 @@ impl Workspace {
                 workspace.undos.drop_those_of(left);
             }
         });
+        // A guest's lessons and answers outlast the class, so that they can be handed in.
+        let leave = move |new: &Id, old: Option<&Id>, _| {
+            if old != Some(new) {
+                workspace.lessons.exchange(|lesson| !lesson.is_kept(), Vec::new());
+                workspace.answers.exchange(|work| !work.is_kept(), Vec::new());
+            }
+        };
+        Effect::watch(move || workspace.own_profile.get(), leave, false);
         workspace
     }
 

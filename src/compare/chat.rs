@@ -9,6 +9,8 @@ use twofold_core::chat::flow::{Answers, Intent};
 use twofold_core::chat::turn::{Refusal, Scene};
 use twofold_core::domain::conversation::{Conversation, Turn};
 use twofold_core::domain::pane::Pane;
+use twofold_core::domain::settings::Settings;
+use twofold_core::recording::Playback;
 
 use super::elsewhere::Elsewhere;
 use crate::browser::{mark_body, now, spawn_abortable};
@@ -38,8 +40,8 @@ pub struct Chat {
     /// The id of the turn whose message is being edited, and on the next line the text so far.
     edit: Typed,
     suggested: StoredValue<String>,
-    /// The draft is to be sent as soon as the model is ready.
-    pub is_queued: RwSignal<bool>,
+    /// What is to be done as soon as a model is ready. A message goes as the box has it by then.
+    waiting: RwSignal<Option<Intent>>,
     pub refusal: RwSignal<Option<String>>,
     pub sending: RwSignal<Option<Sending>>,
     pub answers: RwSignal<Answers>,
@@ -58,7 +60,7 @@ impl Chat {
             draft: drafts.typed("message"),
             edit: drafts.typed("edit"),
             suggested: StoredValue::default(),
-            is_queued: RwSignal::default(),
+            waiting: RwSignal::default(),
             refusal: RwSignal::default(),
             sending,
             elsewhere: Elsewhere::new(workspace.storage, move || sending.get()?.turn),
@@ -67,16 +69,15 @@ impl Chat {
         };
         chat.keep_reading_ahead();
         window_event_listener(leptos::ev::pagehide, move |_| chat.save());
-        Effect::new(move || match models.state.get() {
-            State::Loading => {}
-            State::Ready { .. } if chat.is_queued.get_untracked() => chat.send(),
-            State::Ready { .. } => chat.refusal.set(None),
-            State::None | State::Failed(_) if chat.is_queued.get_untracked() => {
-                chat.is_queued.set(false);
-                chat.refusal
-                    .set(Some("The message was not sent, because no model has loaded. It is still in the box.".into()));
+        Effect::watch(
+            move || models.state.get(),
+            move |state, before, _| untrack(|| chat.follow(state, before)),
+            false,
+        );
+        Effect::new(move || {
+            if matches!(*chat.waiting.read(), Some(Intent::Send { .. })) && chat.message().trim().is_empty() {
+                chat.waiting.set(None);
             }
-            State::None | State::Failed(_) => {}
         });
         // A refusal asks for another message or other settings, and has had its say once it gets them.
         let asked = Memo::new(move |_| (chat.message(), workspace.preferences.read().options()));
@@ -101,11 +102,35 @@ impl Chat {
         expect_context()
     }
 
+    /// Acts on what waited for a model, once that has come or has failed to.
+    fn follow(self, state: &State, before: Option<&State>) {
+        let has_ended =
+            matches!(state, State::Ready { .. }) || before == Some(&State::Loading) && *state != State::Loading;
+        let waiting = has_ended.then(|| self.waiting.write().take()).flatten();
+        match (state, waiting) {
+            (State::Ready { .. }, Some(Intent::Send { .. })) => self.send(),
+            (State::Ready { .. }, Some(intent)) => self.start(intent),
+            (State::Ready { .. }, None) => self.refusal.set(None),
+            (_, Some(Intent::Send { .. })) => self
+                .refusal
+                .set(Some("The message was not sent, because no model has loaded. It is still in the box.".into())),
+            _ => {}
+        }
+    }
+
+    pub fn is_waiting(self) -> bool {
+        self.waiting.read().is_some()
+    }
+
     fn scene(self) -> Option<(Client, Scene)> {
-        let Workspace { preferences, conversation, character, profile, memories, .. } = self.workspace;
         let (client, settings, model) = self.models.ready(self.workspace)?;
+        Some((client, self.scene_with(settings, model)))
+    }
+
+    fn scene_with(self, settings: Settings, model: String) -> Scene {
+        let Workspace { preferences, conversation, character, profile, memories, .. } = self.workspace;
         let (preferences, conversation) = (preferences.get(), conversation.get());
-        let scene = Scene {
+        Scene {
             parent: conversation.head.clone(),
             repeats: None,
             conversation,
@@ -116,8 +141,26 @@ impl Chat {
             base_prompt: preferences.base_prompt,
             settings,
             model,
-        };
-        Some((client, scene))
+        }
+    }
+
+    /// For the panes as they are set up now, while the live model is a download away.
+    pub fn recording(self, message: &str) -> Option<Playback> {
+        let settings = self.models.is_far_off().then(|| self.workspace.preferences.read().settings)?;
+        Playback::new(&self.scene_with(settings, String::new()), message, now())
+    }
+
+    /// Returns whether there was a recording to play.
+    pub fn play(self, message: &str) -> bool {
+        let Some(playback) = untrack(|| self.recording(message)) else { return false };
+        if !Playback::fits(&self.workspace.conversation.read_untracked()) {
+            self.workspace.show_conversation(Id::random());
+        }
+        self.leave();
+        self.announcement.set(playback.announcement());
+        self.learner.propose(playback.suggestions.clone());
+        self.change(move |conversation| playback.show_in(conversation));
+        true
     }
 
     /// While nothing is being written, has the engine read what the next prompts will start with.
@@ -166,6 +209,10 @@ impl Chat {
 
     pub fn send(self) {
         let (message, editing) = untrack(|| (self.message(), self.editing()));
+        // A lesson puts its own message in the box. Anywhere else, what is typed is for the live model.
+        if editing.is_none() && untrack(|| self.workspace.is_in_class()) && self.play(&message) {
+            return self.draft.set(None);
+        }
         self.start(Intent::Send { message, replaces: editing.and_then(|(turn, _)| self.turn(&turn)) });
     }
 
@@ -216,7 +263,7 @@ impl Chat {
     }
 
     pub fn stop(self) {
-        self.is_queued.set(false);
+        self.waiting.set(None);
         if let Some(sending) = self.sending.get_untracked() {
             sending.task.abort();
             self.answers.write().stop();
@@ -238,13 +285,11 @@ impl Chat {
         if self.sending.read_untracked().is_some() {
             return;
         }
-        let scene = untrack(|| self.scene());
-        let can_wait = matches!(&intent, Intent::Send { message, .. } if !message.trim().is_empty())
-            && *self.models.state.read_untracked() == State::Loading;
-        self.is_queued.set(scene.is_none() && can_wait);
-        self.refusal
-            .set((scene.is_none() && !can_wait).then(|| "Load a model first. It takes one click, above.".into()));
-        let Some((client, scene)) = scene else { return };
+        let is_empty = matches!(&intent, Intent::Send { message, .. } if message.trim().is_empty());
+        self.refusal.set(is_empty.then(|| Refusal::Empty.to_string()));
+        let Some((client, scene)) = untrack(|| self.scene()) else {
+            return self.waiting.set((!is_empty).then_some(intent));
+        };
         let conversation = scene.conversation.id.clone();
         let task = spawn_abortable(async move {
             self.refusal.set(self.answer(&client, scene, intent).await.err().map(|refusal| refusal.to_string()));

@@ -2,27 +2,21 @@
 
 use leptos::html;
 use leptos::prelude::*;
+use twofold_core::recording::STARTERS;
 use web_sys::KeyboardEvent;
 
 use super::Chat;
 use crate::browser::is_composing;
+use crate::model::{DownloadOffer, Models, State};
 use crate::profile::Suggestions;
 use crate::widgets::Problem;
 
-/// Each shows a contrast with the default character and the example profile.
-pub(super) const STARTERS: [(&str, &str); 6] = [
-    ("dinner", "What should I cook tonight?"),
-    ("a book", "Recommend a book."),
-    ("sights", "Which sights should I show a visiting friend?"),
-    ("my pet", "What should I buy for my pet?"),
-    ("tell it a fact", "I am allergic to tomatoes. What can I put on pasta?"),
-    ("rain", "Explain how rain forms."),
-];
-
 #[component]
 pub fn Composer() -> impl IntoView {
-    let chat = Chat::get();
-    let is_busy = Memo::new(move |_| chat.sending.read().is_some() || chat.is_queued.get());
+    let (chat, models) = (Chat::get(), Models::get());
+    let is_coming = Memo::new(move |_| *models.state.read() == State::Loading);
+    let is_busy = Memo::new(move |_| chat.sending.read().is_some() || chat.is_waiting() && is_coming.get());
+    let has_recordings = Memo::new(move |_| chat.recording(STARTERS[0].1).is_some());
     let field = NodeRef::<html::Textarea>::new();
     let focus = move || _ = field.get_untracked().map(|field| field.focus());
     let (message, edited) =
@@ -31,7 +25,7 @@ pub fn Composer() -> impl IntoView {
     let escape = window_event_listener(leptos::ev::keydown, move |event| {
         let is_for_dialog = document().query_selector("dialog[open]").is_ok_and(|open| open.is_some());
         match event.key() == "Escape" && !is_for_dialog && !is_composing(&event) {
-            true if is_busy.get_untracked() => chat.stop(),
+            true if untrack(|| is_busy.get() || chat.is_waiting()) => chat.stop(),
             true if field.get_untracked().is_some_and(|field| field.matches(":focus") == Ok(true)) => {
                 chat.end_editing()
             }
@@ -47,6 +41,9 @@ pub fn Composer() -> impl IntoView {
 
     let starter = move |(label, message): (&'static str, &'static str)| {
         let click = move |_| {
+            if chat.play(message) {
+                return;
+            }
             // What someone has typed is not sent, or lost, by a slip.
             let draft = chat.message();
             let is_free = draft.trim().is_empty() || STARTERS.iter().any(|(_, text)| *text == draft);
@@ -69,10 +66,11 @@ pub fn Composer() -> impl IntoView {
         <footer class="composer">
             <Suggestions most=2 />
             <Problem text=chat.refusal />
-            {move || match (chat.is_queued.get(), edited.read().is_some()) {
+            {move || match (chat.is_waiting(), edited.read().is_some()) {
+                (true, _) if !is_coming.get() => view! { <DownloadOffer on_cancel=move || chat.stop() /> }.into_any(),
                 (true, _) => {
                     view! {
-                        <p class="starters" role="status">
+                        <p class="muted" role="status">
                             "This will go as soon as the model is ready."
                         </p>
                     }
@@ -80,7 +78,7 @@ pub fn Composer() -> impl IntoView {
                 }
                 (_, true) => {
                     view! {
-                        <p class="starters">
+                        <p class="muted actions">
                             "Editing a message. Sending it starts a new branch."
                             <button class="chip" on:click=move |_| chat.end_editing()>
                                 "Cancel"
@@ -89,7 +87,15 @@ pub fn Composer() -> impl IntoView {
                     }
                         .into_any()
                 }
-                _ => view! { <p class="starters">"Try:"{STARTERS.map(starter)}</p> }.into_any(),
+                _ => {
+                    view! {
+                        <p class="starters">
+                            {move || if has_recordings.get() { "Play a recording:" } else { "Try:" }}
+                            {STARTERS.map(starter)}
+                        </p>
+                    }
+                        .into_any()
+                }
             }}
             <div class="message">
                 <textarea
@@ -109,7 +115,11 @@ pub fn Composer() -> impl IntoView {
                     "Stop"
                 </button>
             </div>
-            <p class="caveat">"Replies come from a small model. They are unfiltered and may be wrong."</p>
+            <p class="caveat">
+                <span class="roomy">"Replies come from a small model. They are "</span>
+                <span class="tight">"A small model: replies are "</span>
+                "unfiltered and may be wrong."
+            </p>
         </footer>
     }
 }

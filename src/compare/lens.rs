@@ -6,8 +6,10 @@ use twofold_core::asking::pace::Work;
 use twofold_core::chat::prompt::Prompt;
 use twofold_core::domain::conversation::Reply;
 use twofold_core::domain::pane::Pane;
+use twofold_core::domain::settings::BASE_PROMPT;
 use twofold_core::lab::lens::{Lens, Without, Word};
 use twofold_core::personalize::knowledge::Knowledge;
+use twofold_core::recording::RecordedReply;
 use twofold_core::report::{Chart, Point, Report, Series};
 use twofold_interface::Alternative;
 
@@ -39,27 +41,40 @@ fn in_words(persona: &str, lift: f64) -> String {
 type Found<T> = RwSignal<Option<Result<T, String>>>;
 
 #[component]
-pub fn LensView(pane: Pane, turn: StoredValue<Id>, reply: Memo<Reply>) -> impl IntoView {
+pub fn LensView(
+    pane: Pane,
+    turn: StoredValue<Id>,
+    reply: Memo<Reply>,
+    #[prop(into)] on_drawn: Callback<()>,
+) -> impl IntoView {
     let (workspace, models) = (Workspace::get(), Models::get());
-    let lens = Memo::new(move |_| {
-        let conversation = workspace.conversation.read();
-        let prompt = Prompt::rebuild(
+    let prompt = Memo::new(move |_| {
+        let (conversation, profile, memories) =
+            (workspace.conversation.read(), workspace.profile.read(), workspace.memories.read());
+        Prompt::rebuild(
             &conversation,
             conversation.turn(&turn.read_value())?,
             pane,
-            &Knowledge::new(&workspace.profile.read(), &workspace.memories.read()),
-        )?;
-        Some(
-            Lens::new(&prompt, pane, &workspace.preferences.read().base_prompt, &reply.read().text)
-                .adapted(reply.read().is_adapted),
+            &Knowledge::new(&profile, &memories),
         )
     });
+    let recorded = Memo::new(move |_| RecordedReply::of(&reply.read(), prompt.read().as_ref()?));
+    let lens = Memo::new(move |_| {
+        let base_prompt =
+            if recorded.read().is_some() { BASE_PROMPT.into() } else { workspace.preferences.get().base_prompt };
+        Some(
+            Lens::new(prompt.read().as_ref()?, pane, &base_prompt, &reply.read().text).adapted(reply.read().is_adapted),
+        )
+    });
+    // A recording has its own figures, whichever model is running.
+    let client = move || recorded.read().is_none().then(|| models.client.get()).flatten();
     let (words, selected, alternatives): (Found<Vec<Word>>, _, Found<_>) =
         (RwSignal::new(None), RwSignal::new(None::<Word>), RwSignal::new(None));
     keep_running(move || {
-        let job = models.client.get().zip(lens.get());
-        let is_loading = job.is_none() && *models.state.read() == crate::model::State::Loading;
-        words.set((job.is_none() && !is_loading).then(|| Err("Load a model to use the lens.".into())));
+        let job = client().zip(lens.get());
+        let lacks_model = || job.is_none() && *models.state.read() != crate::model::State::Loading;
+        let refusal = || lacks_model().then(|| Err("Load a model to use the lens.".into()));
+        words.set(recorded.get().map(|recorded| Ok(recorded.words())).or_else(refusal));
         selected.set(None);
         Box::pin(async move {
             if let Some((client, lens)) = job {
@@ -68,14 +83,18 @@ pub fn LensView(pane: Pane, turn: StoredValue<Id>, reply: Memo<Reply>) -> impl I
         })
     });
     keep_running(move || {
-        let job = models.client.get().zip(lens.get()).zip(selected.get());
-        alternatives.set(None);
+        let job = client().zip(lens.get()).zip(selected.get());
+        alternatives
+            .set(recorded.get().zip(selected.get()).map(|(recorded, word)| Ok(recorded.alternatives(pane, &word))));
         Box::pin(async move {
             if let Some(((client, lens), word)) = job {
                 alternatives.set(Some(lens.alternatives(&client, &word).await.map_err(|error| error.to_string())));
             }
         })
     });
+
+    let is_drawn = Memo::new(move |_| words.read().is_some());
+    Effect::new(move || _ = is_drawn.get().then(|| request_animation_frame(move || _ = on_drawn.try_run(()))));
 
     let shaded = live(move || match (words.get(), lens.get()) {
         (Some(Ok(words)), Some(lens)) => {
@@ -152,9 +171,9 @@ pub fn LensView(pane: Pane, turn: StoredValue<Id>, reply: Memo<Reply>) -> impl I
         ]
     });
     let figures = live(move || {
-        let (Some(Ok(words)), Some(lens), Some((_, _, model))) =
-            (words.get(), lens.get(), untrack(|| models.ready(workspace)))
-        else {
+        let scorer = || untrack(|| models.ready(workspace)).map(|(.., model)| model);
+        let model = recorded.get().map(|recorded| recorded.reply.model.clone()).or_else(scorer);
+        let (Some(Ok(words)), Some(lens), Some(model)) = (words.get(), lens.get(), model) else {
             return Vec::new();
         };
         let (file, settings) = (lens.score_file(), reply.read().settings);

@@ -8,8 +8,10 @@ mod guard;
 mod invitation;
 mod lens;
 mod pane;
+mod personas;
 mod prompt;
 mod reply;
+mod scrolling;
 mod settings;
 mod share;
 mod tools;
@@ -18,13 +20,15 @@ mod welcome;
 
 use leptos::prelude::*;
 use twofold_core::Id;
+use twofold_core::base::text::shorten;
 use twofold_core::domain::pane::Pane;
 
 pub use chat::Chat;
 pub use conversations::import_chat_log;
 pub use invitation::SharedSetup;
-pub use share::{message_to_share, setup_to_share};
+pub use share::{latest_message, message_to_share, setup_to_share};
 
+use crate::widgets::Menu;
 use crate::widgets::fields::button;
 use crate::workspace::Workspace;
 use composer::Composer;
@@ -66,21 +70,26 @@ pub fn Compare() -> impl IntoView {
         <main class="compare">
             <Welcome />
             <div class="toolbar">
-                <div class="toggles" role="group" aria-label="Panes">
-                    {Pane::ALL.map(toggle)}
-                </div>
-                <div class="actions">
-                    <span class="muted">"Seed "{move || workspace.preferences.read().settings.seed}</span>
-                    {button("Conversations", "", move || shows_conversations.set(true))}
-                    {button("Share", "", move || shows_share.set(true))}
-                    <button on:click=move |_| workspace.show_conversation(Id::random())>"New conversation"</button>
-                    <button
-                        aria-expanded=move || shows_settings.get().to_string()
-                        on:click=move |_| shows_settings.update(|shows| *shows = !*shows)
-                    >
-                        "Settings"
-                    </button>
-                </div>
+                // A phone has room for the message only once.
+                <p class="asked" dir="auto" aria-hidden="true">
+                    {move || workspace.conversation.read().last_turn().map(|last| shorten(&last.text, 200))}
+                </p>
+                <Menu label="Menu">
+                    <div class="toggles" role="group" aria-label="Panes">
+                        {Pane::ALL.map(toggle)}
+                    </div>
+                    <div class="actions">
+                        {button("Conversations", "", move || shows_conversations.set(true))}
+                        {button("Share", "", move || shows_share.set(true))}
+                        <button on:click=move |_| workspace.show_conversation(Id::random())>"New conversation"</button>
+                        <button
+                            aria-expanded=move || shows_settings.get().to_string()
+                            on:click=move |_| shows_settings.update(|shows| *shows = !*shows)
+                        >
+                            "Settings"
+                        </button>
+                    </div>
+                </Menu>
             </div>
             <Show when=move || shows_settings.get()>
                 <SettingsPanel />
@@ -119,7 +128,7 @@ pub fn Compare() -> impl IntoView {
                     <PaneView pane />
                 </For>
                 <Show when=move || panes.read().is_empty()>
-                    <p class="empty">"Tick a pane above to see its replies."</p>
+                    <p class="empty">"Tick a pane to see its replies."</p>
                 </Show>
             </div>
             <Composer />

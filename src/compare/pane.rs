@@ -3,22 +3,21 @@
 use leptos::prelude::*;
 use twofold_core::chat::transcript::{Line, transcript};
 use twofold_core::chat::user_name;
-use twofold_core::domain::character::{BUILT_IN, Character, Kind};
+use twofold_core::domain::character::Kind;
 use twofold_core::domain::conversation::Outcome;
 use twofold_core::domain::pane::Pane;
 
 use super::Chat;
+use super::personas::Personas;
 use super::reply::{ExchangeView, greeting};
+use super::scrolling::follow;
 use crate::characters::portrait;
-use crate::profile::ProfilePicker;
 use crate::route::{Route, Tab};
 use crate::widgets::fields::button;
 use crate::workspace::Workspace;
 
 /// Drawing a long chat whole would stall the page.
 const PAGE: usize = 30;
-/// The library has the others.
-const FACES: usize = 9;
 
 #[component]
 pub fn PaneView(pane: Pane) -> impl IntoView {
@@ -64,6 +63,9 @@ pub fn PaneView(pane: Pane) -> impl IntoView {
         Pane::Profile => "the model knows you",
         Pane::Both => "a character who knows you",
     };
+    let scroller = NodeRef::new();
+    let growth = Memo::new(move |_| (state.get(), chat.answers.read().get(pane).map(|live| live.reply.text.len())));
+    follow(scroller, Memo::new(move |_| lines.read().0.last().map(key)), move || _ = growth.get());
     let has_earlier = move || lines.read().1 != 0;
     view! {
         <section class=format!("pane {}", pane.id()) data-pane=pane.id() data-state=state aria-label=pane.title()>
@@ -71,7 +73,7 @@ pub fn PaneView(pane: Pane) -> impl IntoView {
                 <h2>{pane.title()}<span>{subtitle}</span></h2>
                 <Personas pane />
             </header>
-            <div class="scroller" tabindex="0">
+            <div class="scroller" tabindex="0" node_ref=scroller>
                 <div class="transcript">
                     <Show when=move || lines.read().0.is_empty()>
                         <Introduction pane />
@@ -84,64 +86,6 @@ pub fn PaneView(pane: Pane) -> impl IntoView {
             </div>
         </section>
     }
-}
-
-#[component]
-fn Personas(pane: Pane) -> impl IntoView {
-    let workspace = Workspace::get();
-    let choice = move |character: &Character| {
-        let (id, chosen) = (character.id.clone(), character.id.clone());
-        view! {
-            <button
-                class="avatar"
-                title=character.name.clone()
-                aria-label=character.name.clone()
-                aria-pressed=move || (workspace.character.read().id == id).to_string()
-                on:click=move |_| workspace.choose_character(chosen.clone())
-            >
-                {character.face()}
-            </button>
-        }
-    };
-    // One row of faces is enough when both character panes show.
-    let has_faces = Memo::new(move |_| pane == Pane::Role || !workspace.preferences.read().panes.contains(&Pane::Role));
-    let character = pane.has_character().then(|| {
-        view! {
-            <div class="persona">
-                <strong class="role">{move || workspace.character.read().name.clone()}</strong>
-                <div class="faces" role="group" aria-label="Character">
-                    {move || has_faces.get().then(|| BUILT_IN[..FACES].iter().map(choice).collect_view())}
-                </div>
-                <a href=Route::Characters.href() aria-label="More characters">
-                    "more"
-                </a>
-                <a
-                    href=move || Route::Character(Some(workspace.character.read().id.clone())).href()
-                    aria-label="Edit the character"
-                >
-                    "edit"
-                </a>
-            </div>
-        }
-    });
-    let profile = pane.has_profile().then(|| {
-        view! {
-            <div class="persona">
-                <ProfilePicker />
-                <a href=Route::Profile(Tab::Facts).href() aria-label="Edit the profile">
-                    "edit"
-                </a>
-            </div>
-        }
-    });
-    let base = (pane == Pane::Plain).then(|| {
-        view! {
-            <div class="persona">
-                <span class="muted base">{move || workspace.preferences.read().base_prompt.clone()}</span>
-            </div>
-        }
-    });
-    view! { <div class="personas">{character} {profile} {base}</div> }
 }
 
 /// What a pane says about itself before the first message.
@@ -171,7 +115,11 @@ fn Introduction(pane: Pane) -> impl IntoView {
         }
         Pane::Profile => {
             let profile = profile.get();
-            let whose = if profile.is_example { format!("You are {}, an invented example.", profile.name) } else { "This is your profile.".into() };
+            let whose = match profile.name.trim() {
+                name if profile.is_example => format!("You are {name}, an invented example."),
+                name if profile.is_invented && !name.is_empty() => format!("You are {name}, an invented person."),
+                _ => "This is your profile.".into(),
+            };
             let facts = profile.facts.iter().filter(|fact| !fact.is_off).take(FACTS_SHOWN).map(|fact| view! { <li class="fact">{fact.text.clone()}</li> }).collect_view();
             view! {
                 <p>{whose}" The model is given the facts that bear on each message."</p>

@@ -9,6 +9,7 @@ use twofold_core::domain::conversation::Reply;
 use twofold_core::domain::lore::Fired;
 use twofold_core::domain::pane::Pane;
 use twofold_core::personalize::knowledge::Knowledge;
+use twofold_core::recording::{self, RecordedReply};
 use twofold_interface::Engine;
 
 use crate::model::Models;
@@ -48,8 +49,12 @@ pub fn PromptDialog(pane: Pane, turn: Id, reply: Memo<Reply>, #[prop(into)] on_c
             .get()
             .filter(|_| models.chosen.get().is_some_and(|chosen| chosen.name == *model.read_value()));
         let prompt = prompt.get();
+        let recorded = prompt.as_ref().and_then(|prompt| RecordedReply::of(&reply.read_untracked(), prompt));
         async move {
             let prompt = prompt?;
+            if let Some(recorded) = recorded {
+                return Some(prompt.stretches(&recorded.layout));
+            }
             Some(prompt.stretches(&client?.lay_out(prompt.messages()).await.ok()?))
         }
     });
@@ -73,7 +78,7 @@ pub fn PromptDialog(pane: Pane, turn: Id, reply: Memo<Reply>, #[prop(into)] on_c
             <pre class="prompt" tabindex="0">
                 {stretches.into_iter().map(mark).collect_view()}
             </pre>
-            {(!is_exact)
+            {(!is_exact && !recording::is_label(&model.read_value()))
                 .then(|| {
                     view! {
                         <p class="muted">"Load "{model.get_value()}" to see its chat template and the token counts."</p>
@@ -82,20 +87,6 @@ pub fn PromptDialog(pane: Pane, turn: Id, reply: Memo<Reply>, #[prop(into)] on_c
         })
     };
     let has_changed = move || prompt.read().as_ref().is_none_or(|prompt| prompt.hash() != reply.read().prompt);
-    let figures = move || {
-        let reply = reply.read();
-        let Reply { usage, timing, settings, model, .. } = &*reply;
-        let speed = reply.speed().map(|speed| format!(" at {speed:.1} tokens/s")).unwrap_or_default();
-        format!(
-            "{} tokens in the prompt, of which {} were cached. First word after {:.2} s, then {} tokens{speed}. {model}, seed {}, temperature {}.",
-            usage.prompt,
-            usage.cached,
-            timing.waiting as f64 / 1000.0,
-            usage.written,
-            settings.seed,
-            settings.temperature
-        )
-    };
     let lore = reply.with_untracked(|reply| {
         let entry = |fired: &Fired| {
             view! {
@@ -127,7 +118,7 @@ pub fn PromptDialog(pane: Pane, turn: Id, reply: Memo<Reply>, #[prop(into)] on_c
             </Show>
             {body}
             {lore}
-            <p class="muted">{figures}</p>
+            <p class="muted">{move || reply.read().details()}</p>
             <p class="actions">
                 <CopyButton label="Copy as messages JSON" text=json />
             </p>

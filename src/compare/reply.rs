@@ -3,7 +3,7 @@
 use leptos::prelude::*;
 use twofold_core::chat::transcript::Exchange;
 use twofold_core::domain::character::face;
-use twofold_core::domain::conversation::Outcome;
+use twofold_core::domain::conversation::{Author, Outcome};
 use twofold_core::domain::lore;
 use twofold_core::domain::opening::Speaker;
 use twofold_core::domain::pane::Pane;
@@ -13,6 +13,7 @@ use super::guard::GuardNotes;
 use super::tools::Tools;
 use super::uses::Uses;
 use crate::characters::portrait;
+use crate::report::recording_label;
 use crate::widgets::fields::{button, paragraph};
 use crate::widgets::markdown;
 use crate::workspace::Workspace;
@@ -75,6 +76,9 @@ pub fn ExchangeView(pane: Pane, exchange: Exchange) -> impl IntoView {
             remark(if is_hidden { "A hidden message of the chat log. The model does not see it." } else { credit })
         })
     };
+    let recorded = Memo::new(move |_| {
+        reply.with(|reply| (reply.author == Author::Model).then(|| (reply.model.clone(), reply.settings.seed)))
+    });
     let sent = (!message.is_empty()).then(|| {
         view! {
             <div class="sent">
@@ -86,7 +90,10 @@ pub fn ExchangeView(pane: Pane, exchange: Exchange) -> impl IntoView {
     view! {
         {sent}
         <article class="reply" aria-busy=move || is_writing.get().to_string()>
-            {speaker.map(speaker_line)}
+            <div class="byline">
+                {speaker.map(speaker_line)}
+                {move || recorded.get().and_then(|(model, seed)| recording_label(&model, seed))}
+            </div>
             {reading}
             <div class="text" dir="auto" data-reply>
                 {move || markdown(&text.read())}

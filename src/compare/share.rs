@@ -3,14 +3,15 @@
 use leptos::prelude::*;
 use twofold_core::base::text::file_stem;
 use twofold_core::domain::pane::Pane;
+use twofold_core::domain::profile::Invented;
 use twofold_core::formats::chat_log;
 use twofold_core::formats::comparison::{Comparison, holds_profile};
 use twofold_core::formats::link::{Setup, may_be_personal};
 use twofold_core::lesson::LESSONS;
 use twofold_core::personalize::knowledge::Knowledge;
+use twofold_core::recording::STARTERS;
 
 use super::Chat;
-use super::composer::STARTERS;
 use crate::links::{link_view, preview};
 use crate::route::Route;
 use crate::widgets::Dialog;
@@ -18,7 +19,7 @@ use crate::widgets::fields::{self, Binding, button, live, paragraph, row};
 use crate::workspace::Workspace;
 
 /// The draft, or else the last message.
-fn latest_message(workspace: Workspace, chat: Chat) -> String {
+pub fn latest_message(workspace: Workspace, chat: Chat) -> String {
     let last = || workspace.conversation.read().last_turn().map(|last| last.text.clone());
     Some(chat.message()).filter(|draft| !draft.trim().is_empty()).or_else(last).unwrap_or_default()
 }
@@ -54,7 +55,17 @@ pub fn ShareDialog(#[prop(into)] on_close: Callback<()>) -> impl IntoView {
     let (workspace, chat) = (Workspace::get(), Chat::get());
     let (message, latest) =
         untrack(|| (RwSignal::new(message_to_share(workspace, chat)), latest_message(workspace, chat)));
+    let invented = Memo::new(move |_| Invented::of(&workspace.profile.read()));
+    // Whoever opens a link has the examples already, and would rather use their own profile.
+    let has_profile = RwSignal::new(workspace.profile.read_untracked().is_invented);
+    let offer = live(move || match invented.get() {
+        Some(own) => {
+            vec![fields::check(&format!("Include the profile {}", own.profile().label()), Binding::to(has_profile))]
+        }
+        None => Vec::new(),
+    });
     let link = live(move || {
+        let profile = invented.get().filter(|_| has_profile.get());
         let (setup, latest) = (setup_to_share(workspace, message.get()), latest.clone());
         let remark = match &setup.message {
             own if is_personal(own) => Some(paragraph(
@@ -67,13 +78,17 @@ pub fn ShareDialog(#[prop(into)] on_close: Callback<()>) -> impl IntoView {
             }
             _ => None,
         };
-        remark.into_iter().chain([link_view(setup.write().map(Route::Share), preview(&setup))]).collect()
+        remark
+            .into_iter()
+            .chain([link_view(setup.write_with(profile.as_ref()).map(Route::Share), preview(&setup, profile.as_ref()))])
+            .collect()
     });
     let has_turns = !workspace.conversation.read_untracked().turns.is_empty();
     view! {
         <Dialog title="Share" on_close>
             <h3>"This set-up, as a link"</h3>
             {fields::text("Message in the link", "", 2, Binding::to(message))}
+            {offer}
             {link}
             {has_turns.then(|| untrack(|| export(workspace)))}
         </Dialog>

@@ -8,6 +8,7 @@ use twofold_core::domain::pane::Pane;
 use super::Chat;
 use super::lens::LensView;
 use super::prompt::PromptDialog;
+use super::scrolling::bring_up;
 use crate::widgets::fields::{self, Binding, button, live, paragraph, row};
 use crate::widgets::{CopyButton, Dialog};
 use crate::workspace::Workspace;
@@ -83,26 +84,55 @@ pub fn Tools(pane: Pane, turn: StoredValue<Id>, reply: Memo<Reply>, can_branch: 
         let lens = (!has_lens.get()).then(|| (turn.get_value(), pane));
         workspace.prefer(move |preferences| preferences.lens = lens.clone());
     };
+    let invitation = match pane {
+        Pane::Role => "which words are the character's?",
+        Pane::Profile => "which words came from the profile?",
+        Pane::Plain | Pane::Both => "which words are whose?",
+    };
+    let (shows_details, tools) = (RwSignal::new(false), NodeRef::<leptos::html::Div>::new());
     let save = move || {
         is_editing.set(false);
         chat.rewrite(&turn.get_value(), pane, &edited.get());
         edited.try_set(String::new());
     };
     view! {
-        <div class="tools">
-            <Show when=has_prompt>{button("Prompt", "quiet", move || shows_prompt.set(true))}</Show>
+        <div class="tools" node_ref=tools>
             <Show when=move || pane != Pane::Plain && can_branch.get() && has_prompt()>
-                <button class="quiet" aria-expanded=move || has_lens.get().to_string() on:click=toggle_lens>
-                    "Lens"
+                <button
+                    class="lens-opener"
+                    aria-label="Lens"
+                    title=invitation
+                    aria-expanded=move || has_lens.get().to_string()
+                    on:click=toggle_lens
+                >
+                    <strong>"Lens"</strong>
+                    <span>{invitation}</span>
                 </button>
             </Show>
+            <Show when=has_prompt>{button("Prompt", "quiet", move || shows_prompt.set(true))}</Show>
             {branching}
             <CopyButton class="quiet" label="Copy" text />
+            <Show when=has_prompt>
+                <button
+                    class="quiet"
+                    aria-expanded=move || shows_details.get().to_string()
+                    on:click=move |_| shows_details.set(!shows_details.get())
+                >
+                    "Details"
+                </button>
+            </Show>
             {alternatives}
-            <span class="muted speed">{move || reply.read().speed().map(|speed| format!("{speed:.0} tokens/s"))}</span>
         </div>
+        <Show when=move || shows_details.get()>
+            <p class="muted details">{move || reply.read().details()}</p>
+        </Show>
         <Show when=move || has_lens.get() && can_branch.get()>
-            <LensView pane turn reply />
+            <LensView
+                pane
+                turn
+                reply
+                on_drawn=move || tools.try_get_untracked().flatten().iter().for_each(|row| bring_up(row))
+            />
         </Show>
         <Show when=move || shows_prompt.get()>
             <PromptDialog pane turn=turn.get_value() reply on_close=move || shows_prompt.set(false) />

@@ -1,24 +1,37 @@
-//! The idea, and the choice of a model, until one is running.
+//! The idea, a recording to see it by, and the choice of a model, until one is running.
 
 use leptos::prelude::*;
+use twofold_core::recording::STARTERS;
 
-use crate::model::{ModelStatus, Models, Offers, State};
+use super::Chat;
+use crate::model::{ModelStatus, Models, Offers};
 use crate::workspace::Workspace;
 
 #[component]
 pub fn Welcome() -> impl IntoView {
-    let (workspace, models) = (Workspace::get(), Models::get());
-    let is_new = move || workspace.preferences.read().model.is_none() && workspace.conversation.read().turns.is_empty();
+    let (workspace, models, chat, (_, first)) = (Workspace::get(), Models::get(), Chat::get(), STARTERS[0]);
+    let is_new = Memo::new(move |_| {
+        workspace.preferences.read().model.is_none()
+            && workspace.conversation.read().turns.is_empty()
+            && !workspace.is_in_class()
+    });
     view! {
-        <Show when=move || !matches!(*models.state.read(), State::Ready { .. })>
-            <section class="welcome">
-                <Show when=is_new>
+        <Show when=move || !models.is_ready()>
+            <section class="welcome" class:brief=move || !is_new.get()>
+                <Show when=move || is_new.get()>
                     <h2>"One model, two kinds of persona"</h2>
                     <p class="idea">
-                        "In "<strong class="role">"role-play"</strong>" the model is someone, and in "
+                        "In "<strong class="role">"role-play"</strong>" the model is someone. In "
                         <strong class="profile">"personalization"</strong>" it adapts to you. "
-                        "Send one message and see both answer, from a small model that runs on this device and shares nothing that you type."
+                        "It runs on this device, and shares nothing that you type."
                     </p>
+                    <Show when=move || chat.recording(first).is_some()>
+                        <button class="primary play" on:click=move |_| _ = chat.play(first)>
+                            "See both answer “"
+                            {first}
+                            "”"
+                        </button>
+                    </Show>
                 </Show>
                 <Offers />
             </section>

@@ -24,6 +24,8 @@ pub(super) fn present(workspace: Workspace) -> Backup {
         experiments: workspace.experiments.items.get_untracked(),
         scenarios: workspace.scenarios.items.get_untracked(),
         runs: workspace.runs.items.get_untracked(),
+        lessons: workspace.lessons.items.get_untracked(),
+        answers: workspace.answers.items.get_untracked(),
         preferences: Some(workspace.stored_preferences()),
         unreadable: workspace.storage.unreadable.get_value(),
     };
@@ -68,7 +70,7 @@ pub fn BackupControls() -> impl IntoView {
         };
         let mut content = vec![paragraph(
             "",
-            "Which profiles should it include? Each comes with its conversations, results and the characters made from it. Anyone who gets the file can read them.",
+            "Which profiles should it include? Each comes with its conversations, results, answers to lessons and the characters made from it. Anyone who gets the file can read them.",
         )];
         content.extend(kept().map(choice));
         let tick_all = button("Tick all", "", move || included.set(kept().map(|profile| profile.id).collect()));
@@ -97,7 +99,7 @@ pub fn BackupControls() -> impl IntoView {
             </div>
         </Show>
         <p class="muted">
-            "A backup is one file with the profiles that you tick, and your characters, scenarios and settings. Restoring adds to what is here, and asks where the two differ."
+            "A backup is one file with the profiles that you tick, and your characters, scenarios, lessons and settings. Restoring adds to what is here, and asks where the two differ."
         </p>
         {restore.dialogs()}
         <div role="status">{move || paragraph("note", &restore.news.read())}</div>

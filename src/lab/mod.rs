@@ -5,7 +5,10 @@ mod forms;
 use leptos::prelude::*;
 use twofold_core::asking::pace::Work;
 use twofold_core::lab::{Bench, Experiment, Instrument};
+use twofold_core::recording;
 use twofold_core::report::Report;
+
+pub use forms::form;
 
 use crate::browser::Task;
 use crate::model::{Models, NeedsModel};
@@ -46,7 +49,7 @@ impl Lab {
         expect_context()
     }
 
-    fn experiment(self, instrument: Instrument) -> Experiment {
+    pub fn experiment(self, instrument: Instrument) -> Experiment {
         let blank = Experiment::new(instrument, self.workspace.profile.read().id.clone());
         self.workspace.experiments.get(&blank.id).unwrap_or(blank)
     }
@@ -68,8 +71,17 @@ impl Lab {
         self.workspace.experiments.put(Experiment { setup, report: None, ..untrack(|| self.experiment(instrument)) });
     }
 
+    fn recording(self, instrument: Instrument) -> Option<&'static Report> {
+        let Experiment { setup, report, .. } = self.experiment(instrument);
+        // A result of the user's own is never replaced by one.
+        recording::report(instrument, &setup, &self.workspace.preferences.read().options()).filter(|_| report.is_none())
+    }
+
+    /// With no model, it shows the recording of this set-up if there is one.
     pub fn start(self, instrument: Instrument) {
-        let Some((client, settings, model)) = self.models.ready(self.workspace) else { return };
+        let Some((client, settings, model)) = self.models.ready(self.workspace) else {
+            return self.recording(instrument).into_iter().for_each(|report| self.keep(instrument, report));
+        };
         let (setup, base_prompt) =
             (self.experiment(instrument).setup, self.workspace.preferences.read().base_prompt.clone());
         self.problem.set(None);
@@ -109,6 +121,7 @@ pub fn LabView(instrument: Instrument) -> impl IntoView {
         }
     });
     let report = Memo::new(move |_| lab.experiment(instrument).report);
+    let has_recording = Memo::new(move |_| lab.recording(instrument).is_some());
     let is_own = Memo::new(move |_| lab.progress.read().0 == instrument);
     let is_running = Memo::new(move |_| lab.task.is_running() && is_own.get());
 
@@ -190,7 +203,9 @@ pub fn LabView(instrument: Instrument) -> impl IntoView {
             <p class="explanation">{instrument.explanation()}</p>
             <div class="bench">
                 {fold("Set-up", true, form)} <div class="form">
-                    <NeedsModel>{live(controls)}</NeedsModel>
+                    <NeedsModel has_recording on_play=move || lab.start(instrument)>
+                        {live(controls)}
+                    </NeedsModel>
                     {result}
                 </div>
             </div>

@@ -6,37 +6,54 @@ use wasm_bindgen::JsCast;
 use web_sys::Element;
 
 use super::Classroom;
-use super::classroom::route_of;
+use super::hand_in::HandInDialog;
+use super::parts::{Parts, TRY};
+use super::sharing::lesson_link;
 use crate::compare::{Chat, message_to_share, setup_to_share};
 use crate::links::{facts, link_view, preview};
 use crate::route::Route;
 use crate::stage::{self, Director};
-use crate::widgets::Dialog;
-use crate::widgets::fields::{button, live, paragraph, row};
+use crate::widgets::fields::{self, Binding, button, live, paragraph};
+use crate::widgets::{Dialog, Menu};
 use crate::workspace::Workspace;
 
-/// The link that puts a pupil where the presenter is.
-fn current_link(classroom: Classroom, route: Route) -> AnyView {
+/// The link to what the presenter's view shows.
+fn view_link(route: &Route) -> AnyView {
     let workspace = Workspace::get();
-    let none = ("Profile", "None. Everyone uses their own.".to_owned());
-    match (&route, classroom.place()) {
-        (Route::Compare, _) => {
+    match route {
+        Route::Compare => {
             let setup = setup_to_share(workspace, message_to_share(workspace, Chat::get()));
-            link_view(setup.write().map(Route::Share), preview(&setup))
+            link_view(setup.write().map(Route::Share), preview(&setup, None))
         }
-        (Route::Scenario(_), _) => stage::current_link(workspace, Director::get())
+        Route::Scenario(_) => stage::current_link(workspace, Director::get())
             .unwrap_or_else(|| paragraph("problem", "This scenario cannot be shared.")),
-        (_, Some((lesson, step))) => link_view(
-            Ok(Route::Lesson(lesson.id.clone(), step)),
-            facts(vec![("Lesson", lesson.title.clone()), ("Step", lesson.steps[step].title.clone()), none]),
+        _ => link_view(
+            Ok(route.clone()),
+            facts(vec![("View", route.href()), ("Profile", "None. Everyone uses their own.".into())]),
         ),
-        _ => link_view(Ok(route.clone()), facts(vec![("View", route.href()), none])),
     }
+}
+
+/// The link that puts a student where the presenter is.
+fn joining(classroom: Classroom, route: Route) -> Vec<AnyView> {
+    let Some(place) = classroom.step() else { return vec![view_link(&route)] };
+    let (is_view_only, has_own_link) = (RwSignal::new(false), matches!(route, Route::Compare | Route::Scenario(_)));
+    let link = live(move || match is_view_only.get() {
+        true => vec![untrack(|| view_link(&route))],
+        false => vec![lesson_link(place.lesson(), place.index)],
+    });
+    let choice =
+        has_own_link.then(|| fields::check("Only the set-up on screen, without the lesson", Binding::to(is_view_only)));
+    [link].into_iter().chain(choice).collect()
 }
 
 #[component]
 pub fn LessonBar(route: Memo<Route>) -> impl IntoView {
-    let (classroom, shows_code) = (Classroom::get(), RwSignal::new(false));
+    let (classroom, shows_code, part) = (Classroom::get(), RwSignal::new(false), RwSignal::new(0));
+    let attempt = move || {
+        part.set(TRY);
+        classroom.attempt(&route.get_untracked());
+    };
     window_event_listener(ev::keydown, move |event| {
         // A remote's keys turn the step wherever the focus is.
         let owners = if event.key().starts_with("Page") { "dialog" } else { "input, textarea, select, dialog, .table" };
@@ -53,72 +70,98 @@ pub fn LessonBar(route: Memo<Route>) -> impl IntoView {
         match event.key().as_str() {
             "ArrowRight" | "PageDown" => classroom.turn(true),
             "ArrowLeft" | "PageUp" => classroom.turn(false),
-            "t" | "T" => classroom.attempt(&route.get_untracked()),
+            "t" | "T" => attempt(),
             "q" | "Q" => shows_code.set(true),
             _ => return,
         }
         event.prevent_default();
     });
-    let place = Memo::new(move |_| classroom.place());
+    let place = Memo::new(move |_| classroom.step());
     let main_button = move || {
-        let (lesson, step) = place.get()?;
-        Some(match route_of(&lesson.steps[step]) == route.get() {
-            true => button("Try it", "", move || classroom.attempt(&route.get())),
-            false => button("Return to this step", "", move || classroom.go_to(lesson, step)),
+        let place = place.get()?;
+        Some(match place.route() == route.get() {
+            true => button("Try it", "", attempt),
+            false => button("Return to this step", "", move || classroom.go_to(place.shelved.clone(), place.index)),
         })
     };
-    let step = move || {
-        let Some((lesson, place)) = place.get() else { return Vec::new() };
-        let step = &lesson.steps[place];
-        let part = |label: &'static str, text: &'static str| {
-            view! {
-                <p>
-                    <strong>{label}</strong>
-                    " "
-                    {text}
-                </p>
+    let heading = move || {
+        Some(match classroom.place.get()? {
+            Ok(place) => {
+                let (lesson, title) = (place.lesson(), place.step().title.trim());
+                let step = format!(
+                    "step {} of {}{}{title}",
+                    place.index + 1,
+                    lesson.steps.len(),
+                    if title.is_empty() { "" } else { ": " }
+                );
+                view! {
+                    <h2>
+                        <span class="roomy">{format!("{}, ", lesson.title)}</span>
+                        {step}
+                    </h2>
+                }
+                .into_any()
             }
-            .into_any()
-        };
-        vec![
-            view! { <h2>{format!("{}, step {} of {}: {}", lesson.title, place + 1, lesson.steps.len(), step.title)}</h2> }.into_any(),
-            row("parts", vec![part("Predict.", &step.predict), part("Try.", &step.attempt), part("Discuss.", &step.discuss)]),
-        ]
+            Err(cause) => paragraph("problem", &format!("The lesson cannot go on. {cause}")),
+        })
     };
-    let is_last = move || place.get().is_some_and(|(lesson, place)| place + 1 == lesson.steps.len());
+    let is_last = move || place.get().is_some_and(|place| place.is_last());
+    let lesson =
+        Memo::new(move |_| place.get().filter(|_| !classroom.is_presenting()).map(|place| place.shelved.lesson));
+    let shows_hand_in = RwSignal::new(false);
     view! {
         <Show when=move || classroom.class.read().is_some()>
             <section class="lesson-bar" aria-label="Lesson">
-                <div class="form" aria-live="polite">
-                    {live(step)}
+                <div class="lead">
+                    <div class="heading" aria-live="polite">
+                        {heading}
+                    </div>
+                    <div class="actions">
+                        <Show when=move || place.read().is_some()>
+                            <button
+                                disabled=move || place.get().is_some_and(|place| place.index == 0)
+                                on:click=move |_| classroom.turn(false)
+                            >
+                                "Back"
+                            </button>
+                            {main_button}
+                            <button class="primary" on:click=move |_| classroom.turn(true)>
+                                {move || if is_last() { "Finish" } else { "Next step" }}
+                            </button>
+                        </Show>
+                        <Menu label="More">
+                            <Show when=move || {
+                                lesson.read().is_some()
+                            }>{button("Hand in", "", move || shows_hand_in.set(true))}</Show>
+                            <Show when=move || classroom.is_presenting()>
+                                <span class="muted keys">"Keys: ← → step, T try, Q code"</span>
+                            </Show>
+                            {button("QR code", "quiet", move || shows_code.set(true))}
+                            <button class="quiet" on:click=move |_| classroom.present(!classroom.is_presenting())>
+                                {move || if classroom.is_presenting() { "Stop presenting" } else { "Present" }}
+                            </button>
+                            <Show when=move || classroom.place.read().is_some()>
+                                <button class="quiet" on:click=move |_| classroom.end_lesson()>
+                                    {move || {
+                                        if classroom.is_preview() { "Back to the editor" } else { "Leave the lesson" }
+                                    }}
+                                </button>
+                            </Show>
+                        </Menu>
+                    </div>
                 </div>
-                <div class="actions">
-                    <Show when=move || place.read().is_some()>
-                        <button
-                            disabled=move || place.get().is_some_and(|(_, place)| place == 0)
-                            on:click=move |_| classroom.turn(false)
-                        >
-                            "Back"
-                        </button>
-                        {main_button}
-                        <button class="primary" on:click=move |_| classroom.turn(true)>
-                            {move || if is_last() { "Finish" } else { "Next step" }}
-                        </button>
-                        {button("Leave the lesson", "quiet", move || classroom.end_lesson())}
-                    </Show>
-                    <span class="muted grow">
-                        {move || classroom.is_presenting().then_some("Keys: ← → step, T try, Q code")}
-                    </span>
-                    {button("QR code", "quiet", move || shows_code.set(true))}
-                    <button class="quiet" on:click=move |_| classroom.present(!classroom.is_presenting())>
-                        {move || if classroom.is_presenting() { "Stop presenting" } else { "Present" }}
-                    </button>
-                </div>
+                {move || place.get().map(|place| view! { <Parts place shown=part /> })}
             </section>
         </Show>
+        {move || {
+            lesson
+                .get()
+                .filter(|_| shows_hand_in.get())
+                .map(|lesson| view! { <HandInDialog lesson on_close=move || shows_hand_in.set(false) /> })
+        }}
         <Show when=move || shows_code.get()>
             <Dialog title="Join in" on_close=move || shows_code.set(false)>
-                {untrack(|| current_link(classroom, route.get()))}
+                {untrack(|| joining(classroom, route.get()))}
             </Dialog>
         </Show>
     }

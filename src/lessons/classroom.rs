@@ -4,42 +4,19 @@ use leptos::prelude::*;
 use twofold_core::Id;
 use twofold_core::domain::preferences::{Class, Preferences};
 use twofold_core::domain::profile::CLASS;
-use twofold_core::domain::settings::Options;
-use twofold_core::lesson::{self, Lesson, Step};
-use twofold_core::stage;
 
+use super::Author;
+use super::desk::DeskKeeper;
+use super::shelf::{self, Place, Shelved};
 use crate::compare::Chat;
 use crate::drafts::Drafts;
 use crate::lab::Lab;
-use crate::route::{Route, Tab};
+use crate::route::Route;
 use crate::stage::Director;
 use crate::workspace::Workspace;
 
 /// Follows a view's address, so that each step has a place of its own in the browser's history.
 const STEP: &str = "?lesson=";
-
-/// A lesson, and the place of its step.
-type Place = (&'static Lesson, usize);
-
-fn place_of(id: &Id, step: usize) -> Option<Place> {
-    lesson::find(id).filter(|lesson| step < lesson.steps.len()).map(|lesson| (lesson, step))
-}
-
-fn place_in_address() -> Option<Place> {
-    let address = location().hash().ok()?;
-    let (id, number) = address.split_once(STEP)?.1.split_once('/')?;
-    place_of(&id.into(), number.parse::<usize>().ok()?.checked_sub(1)?)
-}
-
-pub fn route_of(step: &Step) -> Route {
-    match (step.lab.as_ref().and_then(|trial| trial.resolve()), &step.stage, &step.studio) {
-        _ if step.compare.is_some() => Route::Compare,
-        (Some((instrument, _)), ..) => Route::Lab(instrument),
-        (_, Some(scenario), _) => Route::Scenario(scenario.clone()),
-        (.., Some(character)) => Route::Character(Some(character.clone())),
-        _ => Route::Profile(Tab::Rank),
-    }
-}
 
 #[derive(Clone, Copy)]
 pub struct Classroom {
@@ -48,24 +25,31 @@ pub struct Classroom {
     chat: Chat,
     lab: Lab,
     director: Director,
+    author: Author,
+    desk: DeskKeeper,
     pub class: Memo<Option<Class>>,
+    /// The step that the class is at, or why that cannot show. Nothing outside a lesson.
+    pub place: Memo<Option<Result<Place, String>>>,
 }
 
 impl Classroom {
-    pub fn new(workspace: Workspace, drafts: Drafts, chat: Chat, lab: Lab, director: Director, route: &Route) -> Self {
+    pub fn new(workspace: Workspace, drafts: Drafts, chat: Chat, lab: Lab, director: Director, author: Author) -> Self {
         let class = Memo::new(move |_| workspace.preferences.read().class.clone());
-        let classroom = Self { workspace, drafts, chat, lab, director, class };
-        crate::browser::mark_body("data-presenting", move || classroom.is_presenting().then_some(""));
-        // Nothing of a class is stored, so a reload has to set the step up again.
-        let present = move || untrack(|| classroom.place());
-        let showing = present().filter(|&(lesson, step)| route_of(&lesson.steps[step]) == *route);
-        place_in_address().or(showing).into_iter().for_each(|place| classroom.enter(place));
-        window_event_listener(leptos::ev::hashchange, move |_| {
-            place_in_address()
-                .filter(|&place| Some(place) != present())
-                .into_iter()
-                .for_each(|place| classroom.enter(place))
+        let place = Memo::new(move |_| {
+            let (id, index) = class.get()?.step?;
+            Some(
+                shelf::open(workspace, &id)
+                    .and_then(|own| Place::new(own, index).ok_or("This step has been removed.".into())),
+            )
         });
+        let classroom =
+            Self { workspace, drafts, chat, lab, director, author, desk: DeskKeeper::new(workspace), class, place };
+        crate::browser::mark_body("data-presenting", move || classroom.is_presenting().then_some(""));
+        // A reload has to set the step up before its view is drawn.
+        untrack(|| classroom.follow_address());
+        untrack(|| classroom.follow());
+        Effect::new(move || classroom.follow());
+        window_event_listener(leptos::ev::hashchange, move |_| classroom.follow_address());
         classroom
     }
 
@@ -77,9 +61,29 @@ impl Classroom {
         self.class.read().as_ref().is_some_and(|class| class.is_presenting)
     }
 
-    pub fn place(self) -> Option<Place> {
-        let (id, step) = self.class.get()?.step?;
-        place_of(&id, step)
+    pub fn step(self) -> Option<Place> {
+        self.place.get()?.ok()
+    }
+
+    fn follow_address(self) {
+        let named = || {
+            let address = location().hash().ok()?;
+            let (id, number) = address.split_once(STEP)?.1.split_once('/')?;
+            Place::new(shelf::open(self.workspace, &id.into()).ok()?, number.parse::<usize>().ok()?.checked_sub(1)?)
+        };
+        untrack(named)
+            .filter(|place| Some(place) != untrack(|| self.step()).as_ref())
+            .into_iter()
+            .for_each(|place| self.enter(place));
+    }
+
+    /// Another tab may have turned the step, or edited it.
+    fn follow(self) {
+        match self.step() {
+            place if place.as_ref().map(Place::key) == self.desk.place().as_ref().map(Place::key) => {}
+            Some(place) => untrack(|| self.set_up(&place)),
+            None => untrack(|| self.clear()),
+        }
     }
 
     fn change(self, change: impl Fn(&mut Class) + 'static) {
@@ -94,59 +98,93 @@ impl Classroom {
         self.change(move |class| class.is_presenting = is_on);
     }
 
+    /// Whether the lesson that shows is the one that is being written.
+    pub fn is_preview(self) -> bool {
+        let lesson = self.class.get().and_then(|class| class.step).map(|(id, _)| id);
+        lesson.is_some() && lesson == self.author.lesson()
+    }
+
     pub fn end_lesson(self) {
+        let next =
+            untrack(|| self.author.lesson().filter(|_| self.is_preview())).map_or(Route::Lessons, Route::EditLesson);
         drop(self.drafts.take_those_of(&CLASS.into()));
         self.clear();
         self.change(|class| class.step = None);
-        Route::Lessons.open();
+        next.open();
     }
 
     /// Past the last step, the lesson ends.
-    pub fn go_to(self, lesson: &'static Lesson, place: usize) {
-        let Some(step) = lesson.steps.get(place) else { return self.end_lesson() };
-        self.enter((lesson, place));
-        route_of(step).open_with(&format!("{STEP}{}/{}", lesson.id, place + 1));
+    pub fn go_to(self, shelved: Shelved, index: usize) {
+        let Some(place) = Place::new(shelved, index) else { return self.end_lesson() };
+        self.enter(place.clone());
+        place.route().open_with(&format!("{STEP}{}/{}", place.shelved.id, index + 1));
     }
 
     pub fn turn(self, is_forward: bool) {
-        if let Some((lesson, place)) = untrack(|| self.place()).filter(|&(_, place)| is_forward || place > 0) {
-            self.go_to(lesson, if is_forward { place + 1 } else { place - 1 });
+        if let Some(Place { shelved, index }) = untrack(|| self.step()).filter(|place| is_forward || place.index > 0) {
+            self.go_to(shelved, if is_forward { index + 1 } else { index - 1 });
         }
     }
 
-    /// What was typed for one step is no part of the next. An editor keeps its changes, for a step back.
+    /// What was typed or run for one step is no part of the next. An editor keeps its changes, for a step back.
     fn clear(self) {
+        self.chat.stop();
+        self.lab.task.stop();
+        self.director.pause();
+        self.desk.clear();
         self.drafts.drop_texts_of(&CLASS.into());
         self.workspace.undos.drop_those_of(&CLASS.into());
     }
 
-    fn enter(self, (lesson, place): Place) {
-        let step = &lesson.steps[place];
-        self.change(move |class| class.step = Some((lesson.id.clone(), place)));
+    fn enter(self, place: Place) {
+        let step = (place.shelved.id.clone(), place.index);
+        self.change(move |class| class.step = Some(step.clone()));
+        untrack(|| self.set_up(&place));
+    }
+
+    fn set_up(self, place: &Place) {
         self.clear();
-        if let Some(question) = &step.compare {
-            let conversation = Id::random();
-            self.workspace.prefer(move |preferences| {
-                let (panes, settings) = (question.panes.clone(), question.settings());
-                preferences.borrow_options(Options { panes, settings, ..Preferences::default().options() });
-                (preferences.character, preferences.conversation) = (question.character.clone(), conversation.clone());
-            });
-            self.chat.set_message(question.message.clone());
-        } else if let Some((instrument, setup)) = step.lab.as_ref().and_then(|trial| trial.resolve()) {
+        let (step, conversation) = (place.step(), Id::random());
+        let (options, character) = (step.options(), step.compare.as_ref().map(|question| question.character.clone()));
+        self.workspace.prefer(move |preferences| {
+            preferences.borrow_options(options.clone());
+            preferences.conversation = conversation.clone();
+            character.iter().for_each(|character| preferences.character = character.clone());
+        });
+        if let Some((instrument, setup)) = step.lab.as_ref().and_then(|trial| trial.resolve()) {
             self.lab.set_up(instrument, setup);
-        } else if let Some(scenario) = stage::BUILT_IN.iter().find(|scenario| step.stage.as_ref() == Some(&scenario.id))
-        {
-            self.director.prepare(scenario, None, None);
+        }
+        self.desk.lay(place);
+        if let Some(question) = step.compare.as_ref().filter(|_| self.workspace.conversation.read().turns.is_empty()) {
+            self.chat.set_message(question.message.clone());
+        }
+        if let Some(scenario) = step.stage.as_ref().and_then(|id| place.lesson().scenario(id)) {
+            match self.director.runs_of(scenario).into_iter().next() {
+                Some(run) => self.director.show(run),
+                None => self.director.prepare(scenario, None, None),
+            }
         }
     }
 
     /// Does what the step's own view would do at the press of its main button.
     pub fn attempt(self, route: &Route) {
         match *route {
-            Route::Compare => self.chat.send(),
+            Route::Compare => self.send(),
             Route::Lab(instrument) => self.lab.start(instrument),
             Route::Scenario(_) => self.director.go(true),
             _ => crate::browser::press(".tries"),
         }
+    }
+
+    /// With nothing in the box, the last message is answered again, or else the step's own is put back.
+    fn send(self) {
+        let last = self.workspace.conversation.read_untracked().last_turn().map(|last| last.id.clone());
+        let question = untrack(|| self.step()).and_then(|place| place.step().compare.clone());
+        match (untrack(|| self.chat.message()).is_empty(), last, question) {
+            (true, Some(last), _) => return self.chat.again(last),
+            (true, None, Some(question)) => self.chat.set_message(question.message),
+            _ => {}
+        }
+        self.chat.send();
     }
 }

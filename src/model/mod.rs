@@ -20,7 +20,7 @@ use web_sys::{Blob, File};
 pub use client::Client;
 use gathering::Files;
 pub use shelf::Shelf;
-pub use status::{LanguageOffer, ModelStatus, NeedsModel, Offers};
+pub use status::{DownloadOffer, LanguageOffer, ModelStatus, NeedsModel, Offers};
 
 use crate::browser::{describe, keep_running, mark_body, now, spawn_abortable};
 use crate::storage::{Contents, Persistence};
@@ -128,6 +128,19 @@ impl Models {
 
     pub fn get() -> Self {
         expect_context()
+    }
+
+    pub fn is_ready(self) -> bool {
+        matches!(*self.state.read(), State::Ready { .. })
+    }
+
+    /// No model is running, and none that this browser keeps is about to.
+    pub fn is_far_off(self) -> bool {
+        match *self.state.read() {
+            State::Ready { .. } => false,
+            State::Loading => self.workspace.preferences.read().model.is_none(),
+            State::None | State::Failed(_) => true,
+        }
     }
 
     /// The running model, the settings within its limits, and its name.

@@ -82,7 +82,8 @@ pub fn Offers() -> impl IntoView {
         view! {
             <button
                 class="offer"
-                class:primary=index == 0
+                class:first=index == 0
+                title=model.advice.as_str()
                 data-load=model.id.as_str()
                 on:click=move |_| models.load(model.id.as_str().into())
             >
@@ -97,8 +98,9 @@ pub fn Offers() -> impl IntoView {
     view! {
         <ModelStatus />
         <Show when=move || *models.state.read() != State::Loading>
+            <p class="muted lead">"To try your own:"</p>
             <div class="offers">{offered().into_iter().enumerate().map(offer).collect_view()}</div>
-            <p class="muted">
+            <p class="muted terms">
                 "Downloaded once and kept in this browser, with "{megabytes(helper_bytes(CATALOGUE.chat.first()))}
                 " of helpers that find your facts and watch your limits."
             </p>
@@ -106,17 +108,51 @@ pub fn Offers() -> impl IntoView {
     }
 }
 
-/// Shows its children once a model is running, and until then the way to load one.
+/// For something that was asked for, and waits for a model.
 #[component]
-pub fn NeedsModel(children: ChildrenFn) -> impl IntoView {
+pub fn DownloadOffer(#[prop(into)] on_cancel: Callback<()>) -> impl IntoView {
     let models = Models::get();
-    let is_ready = Memo::new(move |_| matches!(*models.state.read(), State::Ready { .. }));
+    let offer = move |(index, model): (usize, &'static Model)| {
+        let is_kept = models.shelf.models.get(&model.id.as_str().into()).is_some_and(|saved| saved.is_complete);
+        let label = match is_kept {
+            true => format!("Start {}", model.name),
+            false => format!("Download {} · {}", model.name, megabytes(model.bytes + helper_bytes(Some(model)))),
+        };
+        button(&label, if index == 0 { "primary" } else { "" }, move || models.load(model.id.as_str().into()))
+    };
+    view! {
+        <div class="download actions" role="status">
+            <p class="grow">"This needs the live model. It comes once, with its helpers, and then answers."</p>
+            {move || offered().into_iter().enumerate().map(offer).collect_view()}
+            {button("Not now", "quiet", move || on_cancel.run(()))}
+        </div>
+    }
+}
+
+/// Shows its children once a model is running. Until then it offers one, and a recording while `has_recording`.
+#[component]
+pub fn NeedsModel(
+    #[prop(optional, into)] has_recording: Signal<bool>,
+    #[prop(optional, into)] on_play: Option<Callback<()>>,
+    children: ChildrenFn,
+) -> impl IntoView {
+    let models = Models::get();
+    let is_ready = Memo::new(move |_| models.is_ready());
     move || {
         if is_ready.get() {
             children()
         } else {
             view! {
                 <div class="welcome">
+                    <Show when=move || {
+                        has_recording.get()
+                    }>
+                        {button(
+                            "Play the recording",
+                            "primary play",
+                            move || on_play.iter().for_each(|play| play.run(())),
+                        )}
+                    </Show>
                     <Offers />
                 </div>
             }

@@ -87,7 +87,7 @@ pub fn Facts() -> impl IntoView {
             Some("Nothing of a guest's is stored. It all goes when you choose another profile or close the page.")
         }
         _ if workspace.is_in_class() => Some(
-            "This example is the class's. Nothing of it is stored, and your own profiles come back when you leave.",
+            "This invented person is the class's, and each step of a lesson has its own copy. Your own profiles come back when you leave.",
         ),
         profile if profile.is_example => {
             Some("This is an example: an invented person. Change it as you like, or make a new profile of your own.")

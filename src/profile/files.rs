@@ -2,11 +2,13 @@
 
 use leptos::prelude::*;
 use leptos::task::spawn_local;
-use twofold_core::domain::profile::{BUILT_IN, Profile};
+use twofold_core::domain::profile::{BUILT_IN, Profile, is_kept};
 use twofold_core::formats::profile_file;
 use twofold_core::keeping::{Keeper, Undo, named_apart};
+use twofold_core::lesson::Work;
 use web_sys::File;
 
+use super::preferences::Switch;
 use crate::drafts::Drafts;
 use crate::files::{MOST_TEXT_BYTES, read_text, save};
 use crate::undo::Undos;
@@ -46,10 +48,12 @@ pub fn Files() -> impl IntoView {
     let (label, deed) =
         if is_example { ("Reset example", "Reset an example") } else { ("Delete profile", "Deleted a profile") };
     let question = Signal::derive(move || match (is_example, profile.read().label()) {
-        (true, name) => format!("Your changes to {name} will go, and so will its conversations and results."),
+        (true, name) => {
+            format!("Your changes to {name} will go, and so will its conversations, results and answers to lessons.")
+        }
         (false, name) => {
             format!(
-                "“{name}” will go, with its facts, memories, conversations and results, and the characters made from it."
+                "“{name}” will go, with its facts, memories, conversations, results and answers to lessons, and the characters made from it."
             )
         }
     });
@@ -57,6 +61,7 @@ pub fn Files() -> impl IntoView {
     let delete = move || {
         let (deleted, mut keeper) = (profile.get_untracked(), Keeper::new(workspace));
         keeper.delete_profile(&deleted.id);
+        keeper.delete_where(|work: &Work| work.profile == deleted.id);
         let undo = keeper.into_undo().and(drafts.take_those_of(&deleted.id));
         // An example or a guest is still there, as new.
         let is_gone = Profile::built_in(&deleted.id).is_none();
@@ -65,7 +70,17 @@ pub fn Files() -> impl IntoView {
             (if is_gone { Undos::offer_to_all } else { Undos::offer }, format!("“{}”", deleted.label()));
         offer(workspace.undos, deed, &detail, Undo::new(move || workspace.choose_profile(deleted.id)).and(undo));
     };
+    let can_be_invented = !is_example && is_kept(&workspace.profile_id.read_untracked());
     view! {
+        <Show when=move || can_be_invented>
+            <section class="card form">
+                <h3>"Sharing"</h3>
+                <Switch label="This person is invented" field=|profile| &mut profile.is_invented />
+                <p class="muted">
+                    "Only an invented profile can go into a link or a lesson: its name, its style, and the facts that are switched on. You see them all before you share."
+                </p>
+            </section>
+        </Show>
         <section class="card form">
             <h3>"Import, export and delete"</h3>
             <p class="muted">

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use leptos::prelude::*;
 use twofold_core::Id;
 use twofold_core::domain::character::Character;
+use twofold_core::recording;
 use twofold_core::stage::{Backstage, Ending, Run, SavedScenario};
 
 use crate::browser::{Task, now};
@@ -150,9 +151,11 @@ impl Director {
         (facts.map(|fact| fact.text).collect(), purchases.collect())
     }
 
-    /// Plays on, or else one step. A run that has ended gets its plain assistant.
+    /// Plays on, or else one step. A run that has ended gets its plain assistant. With no model, a recording plays.
     pub fn go(self, plays_on: bool) {
-        let Some((client, _, model)) = untrack(|| self.models.ready(self.workspace)) else { return };
+        let Some((client, _, model)) = untrack(|| self.models.ready(self.workspace)) else {
+            return recording::run(&self.run.get_untracked()).into_iter().for_each(|played| self.keep(played));
+        };
         let mut run = self.run.get_untracked();
         if run.id == Id::default() {
             return;

@@ -5,8 +5,8 @@ use leptos::task::spawn_local;
 use serde_json::json;
 use twofold_core::base::loose::Loose;
 use twofold_core::base::text::file_stem;
-use twofold_core::keeping::adopt;
-use twofold_core::stage::{BUILT_IN, Run, SavedScenario, SharedScenario, recast};
+use twofold_core::keeping::{adopt, adopt_scenario};
+use twofold_core::stage::{Run, SavedScenario, SharedScenario, recast};
 use web_sys::File;
 
 use super::Director;
@@ -23,13 +23,9 @@ fn open(workspace: Workspace, director: Director, shared: &SharedScenario) {
     for character in &shared.characters {
         recast(&mut file, character.id.as_str(), &adopt(&workspace, &maker, character));
     }
-    let known =
-        BUILT_IN.iter().chain(&*workspace.scenarios.items.read_untracked()).find(|known| known.file == file).cloned();
-    let saved = known.unwrap_or_else(|| {
-        let saved = SavedScenario::new(file, &maker);
-        workspace.scenarios.put(saved.clone());
-        saved
-    });
+    let Some(saved) = untrack(|| super::find_scenario(workspace, &adopt_scenario(&workspace, &maker, file))) else {
+        return;
+    };
     director.prepare(&saved, None, Some(shared.seed));
     Route::Scenario(saved.id).open();
 }
@@ -57,7 +53,7 @@ fn preview(shared: &SharedScenario) -> AnyView {
 }
 
 /// The scenario as a new run would play it.
-fn current(workspace: Workspace, director: Director) -> Option<SharedScenario> {
+pub fn current(workspace: Workspace, director: Director) -> Option<SharedScenario> {
     let (showing, find) = (director.run.read(), |id: &str| workspace.find_character(&id.into()));
     let saved = super::find_scenario(workspace, &showing.source)?;
     let (run, mut file) = (Run::prepare(&saved, Some(&showing), showing.settings, &find).ok()?, saved.file);

@@ -15,7 +15,7 @@ use twofold_core::stage::{BUILT_IN, SavedScenario};
 
 pub use director::Director;
 pub use editor::ScenarioEditor;
-pub use files::{SharedScenarioView, current_link};
+pub use files::{SharedScenarioView, current, current_link};
 pub use performance::Performance;
 
 use crate::route::Route;

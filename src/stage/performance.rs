@@ -2,6 +2,7 @@
 
 use leptos::prelude::*;
 use twofold_core::Id;
+use twofold_core::recording;
 use twofold_core::stage::{Ending, MOST_TYPED_BYTES, Run, SavedScenario, Scenario, label};
 
 use super::transcript::transcript;
@@ -10,6 +11,7 @@ use crate::browser::date;
 use crate::drafts::Drafts;
 use crate::links::missing;
 use crate::model::NeedsModel;
+use crate::report::recording_label;
 use crate::route::Route;
 use crate::widgets::Problem;
 use crate::widgets::fields::{self, Binding, button, fold, live, paragraph, row};
@@ -38,6 +40,7 @@ fn performance(saved: SavedScenario) -> AnyView {
     let setup = live(move || {
         if is_new.get() { untrack(|| setup(director)) } else { vec![paragraph("task", &run.read().scenario.task)] }
     });
+    let has_recording = Memo::new(move |_| is_new.get() && recording::run(&run.read()).is_some());
     let state = move || match run.read().ended {
         _ if director.task.is_running() => "running",
         Some(_) => "done",
@@ -61,10 +64,13 @@ fn performance(saved: SavedScenario) -> AnyView {
             <div class="stage">
                 <div class="form performance">
                     <div class="card form">{setup}</div>
+                    {move || recording_label(&run.read().model, run.read().settings.seed)}
                     {transcript(director)}
                     <div class="controls form">
                         <Problem text=director.problem />
-                        <NeedsModel>{controls(director, saved)}</NeedsModel>
+                        <NeedsModel has_recording on_play=move || director.go(true)>
+                            {controls(director, saved)}
+                        </NeedsModel>
                     </div>
                 </div>
                 <aside class="form" aria-label="Cast and saved runs">

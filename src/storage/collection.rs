@@ -98,6 +98,15 @@ impl<T: Stored + Send + Sync> Collection<T> {
         self.change(&item.clone(), move |stored| stored.clone_from(&item));
     }
 
+    /// Puts `items` in the place of those that `is_replaced`. None of them is stored, so no other tab is told.
+    pub fn exchange(self, is_replaced: impl Fn(&T) -> bool, items: Vec<T>) {
+        items.iter().for_each(|item| self.mark_changed(item.id()));
+        self.items.update(|all| {
+            all.retain(|item| !is_replaced(item));
+            all.extend(items);
+        });
+    }
+
     pub fn delete(self, id: &Id) {
         self.forget(id);
         self.storage

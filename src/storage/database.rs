@@ -11,6 +11,7 @@ use twofold_core::domain::preferences::Preferences;
 use twofold_core::domain::profile::Profile;
 use twofold_core::formats::card::Assets;
 use twofold_core::lab::Experiment;
+use twofold_core::lesson::{SavedLesson, Work};
 use twofold_core::stage::{Run, SavedScenario};
 use wasm_bindgen::{JsCast, JsValue};
 use web_sys::{Blob, DomException};
@@ -19,9 +20,9 @@ use super::SavedModel;
 
 const NAME: &str = "twofold";
 /// Of the set of stores. Each record carries its own format's version.
-const VERSION: u32 = 2;
+const VERSION: u32 = 3;
 const BLOBS: &str = "blobs";
-const STORES: [&str; 10] = [
+const STORES: [&str; 12] = [
     Character::KIND,
     Profile::KIND,
     Conversation::KIND,
@@ -31,6 +32,8 @@ const STORES: [&str; 10] = [
     Experiment::KIND,
     SavedScenario::KIND,
     Run::KIND,
+    SavedLesson::KIND,
+    Work::KIND,
     BLOBS,
 ];
 

@@ -41,6 +41,10 @@ impl Place {
         Self { pointer: format!("{}/{path}", self.pointer), ..self.clone() }
     }
 
+    pub fn parent(&self) -> Self {
+        Self { pointer: self.pointer.rsplit_once('/').map_or("", |(parent, _)| parent).into(), ..self.clone() }
+    }
+
     pub fn with<R: Default>(&self, look: impl Fn(&Value) -> R) -> R {
         let mut found = R::default();
         (self.read)(&mut |document| found = look(document.at(&self.pointer)));

@@ -3,8 +3,10 @@
 pub mod fields;
 pub mod json_form;
 mod markdown;
+mod menu;
 
 pub use markdown::markdown;
+pub use menu::Menu;
 use std::time::Duration;
 
 use leptos::html;

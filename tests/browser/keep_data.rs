@@ -24,8 +24,11 @@ async fn everything_survives_a_reload_until_it_is_erased() -> Result<()> {
     let (replies, prompt) = (visit.replies("role").await?, visit.prompt("profile").await?);
 
     visit.reload().await?;
-    assert_eq!((visit.replies("role").await?, visit.text(".toolbar .muted").await?), (replies, "Seed 42".into()));
-    assert_eq!(visit.text("[data-pane=role] .persona strong").await?, "Zib");
+    assert_eq!(visit.replies("role").await?, replies);
+    visit.press("Settings").await?;
+    assert_eq!(visit.value("Seed").await?, "42");
+    visit.press("Settings").await?;
+    assert_eq!(visit.text("[data-pane=role] option:checked").await?, "Zib");
     visit.wait_for_model().await?;
     assert_eq!(visit.prompt("profile").await?, prompt);
     assert!(visit.facts().await?.contains(&"I keep bees.".into()));

@@ -2,6 +2,7 @@
 //! site that these tests serve.
 #![cfg(not(target_arch = "wasm32"))]
 
+mod arrive_as_a_stranger;
 mod ask_too_much;
 mod back_up;
 mod branch_a_conversation;
@@ -24,6 +25,7 @@ mod stay_private;
 mod survive_faults;
 mod switch_character;
 mod take_it_back;
+mod teach_a_class;
 mod teach_it_a_fact;
 mod use_a_card;
 mod use_any_device;
@@ -106,6 +108,19 @@ impl Visit {
         let prompt = self.text("dialog .prompt").await?;
         self.press("Close").await?;
         Ok(prompt)
+    }
+
+    /// What stands behind the last reply's Details.
+    async fn details(&self) -> Result<String> {
+        self.press("Details").await?;
+        self.wait_for(".reply .details").await?;
+        let details = self.text(".reply .details").await?;
+        self.press("Details").await?;
+        Ok(details)
+    }
+
+    async fn go(&self, route: &str) -> Result<()> {
+        self.browser.run("location.hash = arguments[0]", vec![json!(format!("#/{route}"))]).await
     }
 
     async fn add_fact(&self, fact: &str) -> Result<()> {

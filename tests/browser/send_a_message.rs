@@ -37,7 +37,7 @@ async fn a_conversation_can_be_repeated_edited_and_left() -> Result<()> {
     assert!(visit.text("[data-pane=plain] .note").await?.contains("starts empty"));
     visit.press("Again").await?;
     visit.wait_for_replies().await?;
-    assert_ne!(visit.text(".toolbar .muted").await?, "Seed 1");
+    assert!(!visit.details().await?.contains("seed 1,"));
     assert_ne!(visit.replies("role").await?, first);
     assert_eq!((visit.replies("role").await?.len(), visit.replies("plain").await?.len()), (1, 1));
 

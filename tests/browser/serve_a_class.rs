@@ -19,7 +19,7 @@ async fn thirty_pupils_download_at_once_and_get_nothing_but_the_site() -> Result
     let server = Server::start(site(), 0).await?;
     let port = server.port;
     let pupil = move || -> Result<()> {
-        for file in ["index.html".into(), format!("{}/page/page_bg.wasm", site::code_folder()?)] {
+        for file in ["index.html".into(), format!("{}/page/page_bg.wasm.gzip", site::code_folder()?)] {
             anyhow::ensure!(get(port, &file)?.1 == std::fs::read(site::folder().join(&file))?, "{file} differs");
         }
         for model in [SMALL, "all-minilm-l6-v2"] {

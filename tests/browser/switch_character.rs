@@ -47,6 +47,6 @@ async fn a_reopened_conversation_brings_its_character_and_escape_stops_from_anyw
     visit.press("Conversations").await?;
     visit.press(LONG_STORY).await?;
     visit.wait_for(".sent").await?;
-    assert_eq!(visit.text("[data-pane=role] .persona strong").await?, "Captain Brine");
+    assert_eq!(visit.text("[data-pane=role] option:checked").await?, "Captain Brine");
     Ok(())
 }

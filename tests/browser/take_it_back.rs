@@ -44,7 +44,9 @@ async fn a_double_click_deletes_one_and_every_deletion_is_undone_in_turn() -> Re
     assert_eq!(visit.facts().await?, facts);
     assert!(visit.database::<Vec<String>>("experiments", "getAll()").await?.concat().contains("Mine"));
     visit.press("Compare").await?;
-    visit.wait_for_text("Seed 5").await
+    visit.press("Settings").await?;
+    assert_eq!(visit.value("Seed").await?, "5");
+    Ok(())
 }
 
 #[tokio::test]

@@ -1,6 +1,6 @@
 use super::*;
 
-const VIEWS: [&str; 16] = [
+const VIEWS: [&str; 18] = [
     "compare",
     "characters",
     "characters/mad-hatter",
@@ -15,6 +15,8 @@ const VIEWS: [&str; 16] = [
     "stage/panel/edit",
     "lessons",
     "lessons/guide",
+    "lessons/answers",
+    "lessons/two-kinds/handout",
     "share/damaged",
     "device",
 ];
@@ -32,8 +34,7 @@ async fn every_view_fits_a_phone_and_has_no_serious_finding_in_either_theme() ->
     let mut findings = Vec::new();
     // The second is a laptop at 200% zoom.
     for (theme, width, height) in [("dark", 360, 740), ("light", 640, 400)] {
-        let metrics = json!({ "width": width, "height": height, "deviceScaleFactor": 1, "mobile": false });
-        visit.browser.devtools("Emulation.setDeviceMetricsOverride", metrics).await?;
+        visit.browser.resize(width, height).await?;
         visit
             .browser
             .devtools(
@@ -55,6 +56,10 @@ async fn every_view_fits_a_phone_and_has_no_serious_finding_in_either_theme() ->
         }
         if theme == "dark" {
             visit.press("Lessons").await?;
+            visit.press("Copy Teams").await?;
+            visit.press("Add a step").await?;
+            findings.extend(visit.browser.run::<Vec<String>>(audit, vec![]).await?);
+            visit.press("Done").await?;
             visit.press("Start Teams").await?;
             visit.wait_for("[data-scenario]").await?;
         }

@@ -121,7 +121,7 @@ async fn an_update_is_offered_and_waits_for_the_reply() -> Result<()> {
 async fn a_file_that_is_cut_short_in_the_offline_copy_is_fetched_again() -> Result<()> {
     let visit = Visit::to(site()).await?;
     let cut = "return caches.keys().then(async ([name]) => {
-        const cache = await caches.open(name), request = (await cache.keys()).find(({ url }) => url.endsWith('page_bg.wasm'));
+        const cache = await caches.open(name), request = (await cache.keys()).find(({ url }) => url.endsWith('page_bg.wasm.gzip'));
         const whole = await cache.match(request);
         await cache.put(request, new Response((await whole.blob()).slice(0, 1000), { headers: whole.headers }));
     })";

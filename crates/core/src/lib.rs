@@ -27,6 +27,8 @@ pub mod stage;
 
 pub mod lesson;
 
+pub mod recording;
+
 pub mod backup;
 
 pub mod keeping;

@@ -46,30 +46,34 @@ pub fn matches(pattern: &str, text: &str) -> Result<bool> {
     Ok(RegexBuilder::new(pattern).case_insensitive(true).build()?.is_match(text)?)
 }
 
+/// With all that the page would attach.
+pub fn runtime(model: &Model, is_multilingual: bool) -> Result<LocalEngine> {
+    let open =
+        |model: &Model| File::open(root().join("models").join(model.file_name())).context("run this with cargo xtask");
+    let mut runtime = Runtime::load(&mut open(model)?, LoadOptions::default(), &mut |_| {})?;
+    runtime.load_embedder(&mut open(&CATALOGUE.embedder)?)?;
+    for encoder in CATALOGUE.encoders.iter().chain(is_multilingual.then_some(&CATALOGUE.multilingual)) {
+        runtime.attach(&encoder.id, &mut open(encoder)?)?;
+    }
+    for file in add_ons::trained(Some(model)) {
+        runtime.attach(file.name, &mut File::open(root().join("public").join(file.path))?)?;
+    }
+    Ok(LocalEngine::new(runtime))
+}
+
 pub struct Bench {
     pub engine: Journal,
     pub index: Index,
 }
 
 impl Bench {
-    /// With all that the page would attach. `journal` is the folder where answers are noted.
+    /// `journal` is the folder where answers are noted.
     pub fn open(model: &Model, is_multilingual: bool, journal: &Path) -> Result<Self> {
-        let open = |model: &Model| {
-            File::open(root().join("models").join(model.file_name())).context("run this with cargo xtask eval")
-        };
-        let mut runtime = Runtime::load(&mut open(model)?, LoadOptions::default(), &mut |_| {})?;
-        runtime.load_embedder(&mut open(&CATALOGUE.embedder)?)?;
-        for encoder in CATALOGUE.encoders.iter().chain(is_multilingual.then_some(&CATALOGUE.multilingual)) {
-            runtime.attach(&encoder.id, &mut open(encoder)?)?;
-        }
-        let mut adapter = Vec::new();
-        for file in add_ons::trained(Some(model)) {
-            adapter = std::fs::read(root().join("public").join(file.path))?;
-            runtime.attach(file.name, &mut std::io::Cursor::new(&adapter))?;
-        }
+        let adapter = add_ons::trained(Some(model)).last().context("no trained files")?;
+        let adapter = Id::of(&std::fs::read(root().join("public").join(adapter.path))?);
         let journal = journal.join(format!("{}.jsonl", model.id));
         Ok(Self {
-            engine: Journal::open(LocalEngine::new(runtime), Id::of(&adapter), &journal)?,
+            engine: Journal::open(runtime(model, is_multilingual)?, adapter, &journal)?,
             index: Index::default(),
         })
     }

@@ -9,6 +9,7 @@ mod journal;
 mod learning;
 mod profiles;
 mod ranking;
+mod recording;
 mod replies;
 mod selection;
 
@@ -45,6 +46,9 @@ struct Options {
     /// A folder with ipip50.csv and convai2_valid_500.jsonl, which the project does not hold
     #[arg(long, default_value = "../shared/data")]
     data: PathBuf,
+    /// For cargo xtask record: remake the stale recordings, or with “true” all of them, and measure nothing
+    #[arg(long, hide = true)]
+    record: Option<bool>,
 }
 
 /// The failures of a blind file are never shown, so that nothing is tuned to them.
@@ -130,6 +134,9 @@ async fn run_file(bench: &Bench, options: &Options, path: &Path, name: &str) -> 
 
 fn main() -> Result<()> {
     let options = Options::parse();
+    if let Some(is_all) = options.record {
+        return futures::executor::block_on(recording::run(is_all));
+    }
     let model = CATALOGUE.chat_model(&options.model).context("the evaluation takes a catalogue model")?;
     let bench = Bench::open(model, false, Path::new(JOURNAL))?;
 

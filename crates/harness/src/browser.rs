@@ -120,6 +120,12 @@ impl Browser {
         Ok(serde_json::from_value(self.client.execute(script, arguments).await?)?)
     }
 
+    /// In CSS pixels. Headless Chromium's own window cannot be as narrow as a phone.
+    pub async fn resize(&self, width: u32, height: u32) -> Result<()> {
+        let metrics = json!({ "width": width, "height": height, "deviceScaleFactor": 1, "mobile": false });
+        self.devtools("Emulation.setDeviceMetricsOverride", metrics).await
+    }
+
     /// Sends a command of the Chrome DevTools Protocol.
     pub async fn devtools(&self, command: &str, parameters: Value) -> Result<()> {
         Ok(self.client.issue_cmd(DevTools(json!({ "cmd": command, "params": parameters }))).await.map(drop)?)

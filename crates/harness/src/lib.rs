@@ -3,3 +3,4 @@
 pub mod browser;
 pub mod driver;
 pub mod page;
+pub mod slow_link;

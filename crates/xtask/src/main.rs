@@ -34,6 +34,12 @@ enum Task {
         #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
         options: Vec<String>,
     },
+    /// Remake the recordings that play while there is no model, where they are stale
+    Record {
+        /// Remake all, as after a change to the kernels, the sampler or the guard
+        #[arg(long)]
+        all: bool,
+    },
     /// Remake the trained files in public/trained, with PyTorch. On two cores that takes over an hour
     Train {
         /// Only these, such as limits or smollm2-135m-profile
@@ -57,6 +63,7 @@ fn main() -> Result<()> {
         Task::Format => checks::format(),
         Task::Dist => site::build().map(|()| println!("The site is in {}", site::folder().display())),
         Task::Eval { options } => models::fetch_all().and_then(|()| run("twofold-eval", options)),
+        Task::Record { all } => models::fetch_all().and_then(|()| run("twofold-eval", vec![format!("--record={all}")])),
         Task::Train { names } => python::train(&names),
         Task::Bench { options } => run("twofold-harness", options),
     }

@@ -5,6 +5,8 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::Result;
+use flate2::Compression;
+use flate2::write::GzEncoder;
 use wasm_bindgen_cli_support::Bindgen;
 
 use crate::compiler::{Crates, compile};
@@ -160,6 +162,9 @@ impl Module {
             fs::create_dir_all(self.output())?;
             fs::write(self.stamp(), "")?;
             bind(&target().join(TARGET).join(self.profile()).join(artifact), name, &self.output())?;
+            if self.is_page() {
+                compress(&self.output().join("page_bg.wasm"))?;
+            }
             Ok(fs::write(self.stamp(), inputs)?)
         })
     }
@@ -187,4 +192,14 @@ fn bind(module: &Path, name: &str, output: &Path) -> Result<()> {
         .remove_name_section(true)
         .remove_producers_section(true)
         .generate(output)
+}
+
+/// A first visit waits for the page, and not every host compresses. `start.js` unpacks it.
+///
+/// Some hosts would declare a name that ends in `.gz` as encoded, and the browser would then unpack it first.
+fn compress(module: &Path) -> Result<()> {
+    let mut packed = GzEncoder::new(fs::File::create(module.with_extension("wasm.gzip"))?, Compression::default());
+    std::io::copy(&mut fs::File::open(module)?, &mut packed)?;
+    packed.finish()?;
+    Ok(fs::remove_file(module)?)
 }

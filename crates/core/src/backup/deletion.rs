@@ -8,6 +8,7 @@ use crate::domain::character::Character;
 use crate::domain::conversation::Conversation;
 use crate::domain::profile::Profile;
 use crate::lab::Experiment;
+use crate::lesson::Work;
 use crate::stage::{Run, SavedScenario};
 
 /// A record that goes with its profile.
@@ -46,9 +47,15 @@ impl Owned for Run {
     }
 }
 
+impl Owned for Work {
+    fn owner(&self) -> Option<&Id> {
+        Some(&self.profile)
+    }
+}
+
 impl Owned for SavedScenario {
     fn owner(&self) -> Option<&Id> {
-        (!self.is_kept()).then(|| &Profile::guest().id)
+        self.passing_owner()
     }
 }
 

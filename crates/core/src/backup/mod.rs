@@ -10,6 +10,7 @@ pub use restoring::Difference;
 use serde::{Deserialize, Serialize};
 
 use crate::base::Id;
+use crate::base::record::Stored;
 use crate::domain::character::Character;
 use crate::domain::conversation::Conversation;
 use crate::domain::preferences::Preferences;
@@ -17,6 +18,7 @@ use crate::domain::profile::Profile;
 use crate::formats::BACKUP_FORMAT as FORMAT;
 use crate::formats::card::Assets;
 use crate::lab::Experiment;
+use crate::lesson::{SavedLesson, Work};
 use crate::stage::{Run, SavedScenario};
 
 /// Rises with [`crate::base::record::VERSION`], since the records are inside.
@@ -33,6 +35,8 @@ pub struct Backup {
     pub experiments: Vec<Experiment>,
     pub scenarios: Vec<SavedScenario>,
     pub runs: Vec<Run>,
+    pub lessons: Vec<SavedLesson>,
+    pub answers: Vec<Work>,
     pub preferences: Option<Preferences>,
     /// The kind, key and text of each record that could not be read.
     pub unreadable: Vec<(String, String, String)>,
@@ -85,6 +89,8 @@ impl Backup {
         deletion.apply(experiments);
         deletion.apply(scenarios);
         deletion.apply(runs);
+        deletion.apply(&mut self.answers);
+        self.lessons.retain(Stored::is_kept);
         assets.retain(|assets| characters.iter().any(|character| character.id == assets.id));
         // Nobody can tell whose an unreadable record is.
         if profiles.iter().any(crate::domain::profile::is_kept) {
@@ -101,6 +107,8 @@ impl Backup {
             (self.experiments.len(), "experiment"),
             (self.scenarios.len(), "scenario"),
             (self.runs.len(), "run"),
+            (self.lessons.len(), "lesson"),
+            (self.answers.len(), "answered lesson"),
         ];
         let counts = counts.into_iter().filter(|&(count, _)| count > 0);
         counts

@@ -102,6 +102,8 @@ impl Backup {
             }),
             scenarios: merge(self.scenarios, &present.scenarios, |_, _| {}),
             runs: merge(self.runs, &present.runs, |_, _| {}),
+            lessons: merge(self.lessons, &present.lessons, |_, _| {}),
+            answers: merge(self.answers, &present.answers, |own, other| own.take_in(&other)),
             preferences: self.preferences.filter(|_| taken.contains(&Matter::Settings)).map(|other| {
                 // Whoever is using this browser stays where they are.
                 let mut own =
@@ -160,6 +162,10 @@ impl Backup {
             self.scenarios.iter_mut().filter(|other| scenarios.get(&other.id).is_some_and(|own| own != other))
         {
             scenario.id = Id::of(scenario);
+        }
+        let lessons = by_id(&present.lessons);
+        for lesson in self.lessons.iter_mut().filter(|other| lessons.get(&other.id).is_some_and(|own| own != other)) {
+            lesson.id = Id::of(lesson);
         }
         // Two runs that went different ways from one start are both kept.
         for run in self
@@ -226,6 +232,8 @@ fn merge_profiles(own: &mut Profile, other: Profile, taken: &HashSet<&Matter>) {
             }
             None if taken.contains(&Matter::Fact(profile, id.clone())) && own.facts.len() < MOST_FACTS => {
                 own.removed.remove(&id);
+                // The fact may be from a time when the profile was a real person's.
+                own.is_invented &= other.is_invented;
                 own.facts.push(fact);
             }
             _ => {}

@@ -1,6 +1,6 @@
 //! Which of the stored and the built-in records a user is offered.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use crate::base::Id;
 use crate::domain::character::{self, Character};
@@ -15,8 +15,35 @@ fn is_offered(character: &Character, profile: &Id) -> bool {
 /// The user's own by name, then the built-in ones.
 pub fn characters<'a>(stored: &'a [Character], profile: &Id) -> Vec<&'a Character> {
     let mut own: Vec<_> = stored.iter().filter(|own| is_offered(own, profile)).collect();
+    if profile.as_str() == profile::CLASS {
+        // A teacher would otherwise see the lesson's copy of a character beside their own.
+        let carried: HashSet<_> = own.iter().filter(|own| own.profile.is_some()).map(|own| &own.name).collect();
+        own.retain(|own| own.profile.is_some() || !carried.contains(&own.name));
+    }
     own.sort_by_cached_key(|character| (character.name.to_lowercase(), character.id.clone()));
     own.into_iter().chain(&*character::BUILT_IN).collect()
+}
+
+/// How many characters a pane offers at one press.
+pub const FACES: usize = 9;
+
+/// The chosen character, those of the profile's latest conversations, and then the first of the library.
+///
+/// They keep the library's order, so that choosing one moves none.
+pub fn faces<'a>(stored: &'a [Character], talks: &[Conversation], profile: &Id, chosen: &Id) -> Vec<&'a Character> {
+    const RECENT: usize = 4;
+    let (mut offered, mut ids) = (characters(stored, profile), vec![chosen.clone()]);
+    let mut fill = |most: usize, candidates: &mut dyn Iterator<Item = &Id>| {
+        while let Some(id) = (ids.len() < most).then(|| candidates.next()).flatten() {
+            ids.extend((!ids.contains(id)).then(|| id.clone()));
+        }
+    };
+    let known: HashSet<_> = offered.iter().map(|character| &character.id).collect();
+    let recent = conversations(talks, profile).into_iter().filter_map(Conversation::character);
+    fill(1 + RECENT, &mut recent.filter(|id| known.contains(id)));
+    fill(FACES, &mut offered.iter().map(|character| &character.id));
+    offered.retain(|character| ids.contains(&character.id));
+    offered
 }
 
 pub fn character<'a>(stored: &'a [Character], profile: &Id, id: &Id) -> Option<&'a Character> {

@@ -52,10 +52,14 @@ impl Preferences {
         Options { settings: self.settings, panes: self.panes.clone(), base_prompt: self.base_prompt.clone() }
     }
 
+    /// `profile` is the one that shows. In a class, this is the one that did before.
+    pub fn own_profile<'a>(&'a self, profile: &'a Id) -> &'a Id {
+        self.class.as_ref().map_or(profile, |class| &class.own[0])
+    }
+
     /// `profile` is the one that shows.
     pub fn maker(&self, profile: &Id) -> Maker {
-        let own = self.class.as_ref().map_or(profile, |class| &class.own[0]);
-        Maker { profile: profile.clone(), ..Maker::of(own) }
+        Maker { profile: profile.clone(), ..Maker::of(self.own_profile(profile)) }
     }
 
     /// These stored preferences as a tab shows them, given what that tab last chose.

@@ -1,6 +1,6 @@
 //! What a shared link carries in its fragment, which a browser never sends to a server.
 //!
-//! Nothing here can reach a profile, and a character that was made from one is refused.
+//! Nothing here can reach a profile that is not invented, and a character that was made from one is refused.
 
 use std::io::{Read, Write};
 
@@ -14,8 +14,9 @@ use serde_json::{Value, json};
 use crate::base::Id;
 use crate::base::loose::Loose;
 use crate::domain::character::{Character, Kind};
+use crate::domain::profile::Invented;
 use crate::domain::settings::Options;
-use crate::formats::card;
+use crate::formats::{card, profile_file};
 use crate::language::foreign::is_foreign;
 use crate::language::words::{List, Words};
 
@@ -95,18 +96,29 @@ pub(crate) fn read_character(json: &Value) -> Result<Character, LinkError> {
 
 impl Setup {
     pub fn write(&self) -> Result<String, LinkError> {
-        pack(
-            json!({ "character": write_character(&self.character)?, "message": self.message, "options": self.options }),
-        )
+        self.write_with(None)
+    }
+
+    pub fn write_with(&self, profile: Option<&Invented>) -> Result<String, LinkError> {
+        let mut json =
+            json!({ "character": write_character(&self.character)?, "message": self.message, "options": self.options });
+        profile.into_iter().for_each(|profile| json["profile"] = profile_file::write_invented(profile));
+        pack(json)
     }
 
     pub fn read(packed: &str) -> Result<Self, LinkError> {
+        Self::read_with_profile(packed).map(|(setup, _)| setup)
+    }
+
+    pub fn read_with_profile(packed: &str) -> Result<(Self, Option<Invented>), LinkError> {
         let json = unpack(packed)?;
+        let profile =
+            json.get("profile").map(profile_file::read_invented).transpose().map_err(|_| LinkError::Damaged)?;
         let options = serde_json::from_str::<Options>(&json["options"].to_string())
             .ok()
             .filter(|options| options.settings.is_valid());
         let (character, message) = (read_character(&json["character"])?, json["message"].text().into());
-        Ok(Self { character, message, options: options.ok_or(LinkError::Damaged)? })
+        Ok((Self { character, message, options: options.ok_or(LinkError::Damaged)? }, profile))
     }
 }
 

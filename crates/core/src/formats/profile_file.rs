@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::fact_list;
 use crate::base::loose::Loose;
-use crate::domain::profile::{Fact, FactError, Origin, Profile, Style};
+use crate::domain::profile::{Fact, FactError, Invented, Origin, Profile, Style};
 
 const FORMAT: &str = "twofold-profile";
 const VERSION: u32 = 1;
@@ -22,6 +22,8 @@ struct Export {
     facts: Vec<ExportedFact>,
     #[serde(default)]
     style: Style,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    invented: bool,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -68,9 +70,27 @@ pub fn write(profile: &Profile) -> String {
             rules_out: fact.rules_out.clone(),
         })
         .collect();
-    let export =
-        Export { format: FORMAT.into(), version: VERSION, name: profile.name.clone(), facts, style: profile.style };
+    let (name, style, invented) = (profile.name.clone(), profile.style, profile.is_invented);
+    let export = Export { format: FORMAT.into(), version: VERSION, name, facts, style, invented };
     serde_json::to_string_pretty(&export).expect("plain data serializes")
+}
+
+/// For a link or a lesson: an example by its id, and any other as its export.
+pub(crate) fn write_invented(invented: &Invented) -> Value {
+    match invented.profile() {
+        example if example.is_example => example.id.as_str().into(),
+        own => serde_json::from_str(&write(own)).expect("an export is JSON"),
+    }
+}
+
+pub(crate) fn read_invented(json: &Value) -> Result<Invented, ImportError> {
+    match Invented::example(&json.text().into()) {
+        Some(example) => Ok(example),
+        None if json["format"] == FORMAT && json["invented"] == true => {
+            Ok(Invented::marking(&read(&json.to_string())?[0]))
+        }
+        None => Err(ImportError::NotAProfile("it is not marked as invented".into())),
+    }
 }
 
 /// Only the facts that are switched on, since plain text cannot mark the others.
@@ -102,9 +122,10 @@ pub fn read(text: &str) -> Result<Vec<Profile>, ImportError> {
     match (json["format"].as_str(), json["version"].as_u64()) {
         (Some(FORMAT), Some(version)) if version > VERSION.into() => Err(ImportError::Newer(version)),
         (Some(FORMAT), _) => {
-            let Export { name, facts, style, .. } = serde_json::from_value(json).map_err(refuse)?;
+            let Export { name, facts, style, invented, .. } = serde_json::from_value(json).map_err(refuse)?;
             Ok(vec![Profile {
                 style,
+                is_invented: invented,
                 ..build(&name, facts.into_iter().zip(1..).map(|(fact, number)| (format!("Fact {number}"), fact)))?
             }])
         }

@@ -1,12 +1,19 @@
 //! Takes in what comes from a link or a file, without making twins and without overwriting.
 
-use super::Records;
+use std::convert::Infallible;
+
+use serde_json::Value;
+
+use super::{Holds, Records};
 use crate::base::Id;
+use crate::base::loose::Loose;
 use crate::domain::character::Character;
 use crate::domain::library;
 use crate::domain::maker::Maker;
-use crate::domain::profile::{Fact, Profile};
+use crate::domain::profile::{Fact, GUEST, Invented, Profile};
 use crate::formats::card;
+use crate::lesson::{Lesson, Sort, rename};
+use crate::stage::{self, SavedScenario};
 
 /// Returns the id under which the library has `character`. It is added unless `maker` is offered the same card already.
 pub fn adopt(records: &impl Records, maker: &Maker, character: &Character) -> Id {
@@ -24,6 +31,59 @@ pub fn adopt(records: &impl Records, maker: &Maker, character: &Character) -> Id
         records.change(&added, |_: &mut Character| {});
         added.id
     })
+}
+
+/// Returns the id under which the library has `invented`. It is added unless one there has just the same facts.
+pub fn adopt_profile(records: &impl Records, invented: &Invented) -> Id {
+    let stored = records.look(<[Profile]>::to_vec);
+    let same = stored.iter().find(|own| own.is_invented && Invented::of(own).as_ref() == Some(invented));
+    match invented.profile() {
+        example if example.is_example => example.id.clone(),
+        new => same.map(|own| own.id.clone()).unwrap_or_else(|| {
+            let added = named_apart(Profile { id: Id::random(), ..new.clone() }, &stored);
+            records.change(&added, |_: &mut Profile| {});
+            added.id
+        }),
+    }
+}
+
+/// Returns the id under which the library has a scenario of this file.
+pub fn adopt_scenario(records: &impl Records, maker: &Maker, file: Value) -> Id {
+    let same = |stored: &[SavedScenario]| {
+        let is_lasting = |own: &&SavedScenario| own.passing_owner().is_none_or(|owner| owner.as_str() == GUEST);
+        stage::BUILT_IN.iter().chain(stored).filter(is_lasting).find(|own| own.file == file).map(|own| own.id.clone())
+    };
+    records.look(same).unwrap_or_else(|| {
+        let added = SavedScenario::new(file, maker);
+        Holds::change(records, &added, |_: &mut SavedScenario| {});
+        added.id
+    })
+}
+
+/// Puts what `lesson` carries into the library, where it can be edited. Returns a file that names it there.
+pub fn adopt_lesson(records: &impl Records, maker: &Maker, lesson: &Lesson) -> Value {
+    let character = |_, name: &str| {
+        let carried = lesson.characters.iter().find(|carried| carried.id.as_str() == name);
+        let lasting = carried.map(|carried| Character { profile: None, ..carried.copy() });
+        Ok::<_, Infallible>(lasting.map_or(name.into(), |lasting| adopt(records, maker, &lasting)))
+    };
+    let mut any = |sort, name: &str| match sort {
+        Sort::Character => character(sort, name),
+        Sort::Profile => {
+            let carried = lesson.profiles.iter().find(|carried| carried.profile().id.as_str() == name);
+            Ok(carried.map_or(name.into(), |carried| adopt_profile(records, carried)))
+        }
+        Sort::Scenario => {
+            let mut file = lesson.scenario(&name.into()).map(|scenario| scenario.file.clone()).unwrap_or_default();
+            rename(&mut file, &mut { character }).map(|()| adopt_scenario(records, maker, file))
+        }
+    };
+    let mut file = lesson.file().clone();
+    Sort::ALL.iter().for_each(|sort| drop(file.take_out(sort.field())));
+    for step in file["steps"].as_array_mut().into_iter().flatten() {
+        let Ok(()) = rename(step, &mut any);
+    }
+    file
 }
 
 /// An imported profile, with each fact once, and with a label that none of `listed` has.

@@ -4,7 +4,7 @@ mod adopting;
 mod deleting;
 mod revising;
 
-pub use adopting::{adopt, named_apart};
+pub use adopting::{adopt, adopt_lesson, adopt_profile, adopt_scenario, named_apart};
 pub use revising::Search;
 
 use crate::base::Id;

@@ -30,6 +30,12 @@ pub enum Without {
 }
 
 impl Without {
+    /// The prompts that a reply in `pane` is scored under, the whole one first.
+    pub(crate) fn of(pane: Pane) -> impl Iterator<Item = Self> {
+        let personas = [pane.has_character().then_some(Self::Character), pane.has_profile().then_some(Self::Profile)];
+        [Self::Nothing].into_iter().chain(personas.into_iter().flatten())
+    }
+
     pub fn title(self) -> &'static str {
         ["As it was", "Without the character", "Without the profile"][self as usize]
     }
@@ -46,12 +52,12 @@ pub struct Word {
 
 impl Lens {
     pub fn new(prompt: &Prompt, pane: Pane, base_prompt: &str, reply: &str) -> Self {
-        let prompts = [
-            Some((Without::Nothing, prompt.messages())),
-            pane.has_character().then(|| (Without::Character, prompt.without_character(base_prompt))),
-            pane.has_profile().then(|| (Without::Profile, prompt.without_profile())),
-        ];
-        Self { reply: reply.into(), prompts: prompts.into_iter().flatten().collect(), is_adapted: false }
+        let messages = |without| match without {
+            Without::Nothing => (without, prompt.messages()),
+            Without::Character => (without, prompt.without_character(base_prompt)),
+            Without::Profile => (without, prompt.without_profile()),
+        };
+        Self { reply: reply.into(), prompts: Without::of(pane).map(messages).collect(), is_adapted: false }
     }
 
     /// For a reply that the adapter wrote. That counts as part of the profile.

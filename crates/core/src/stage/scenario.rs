@@ -11,6 +11,7 @@ use crate::base::Id;
 use crate::base::loose::Loose;
 use crate::base::record::Stored;
 use crate::domain::maker::Maker;
+use crate::domain::profile::{CLASS, GUEST};
 
 pub(super) const VERSION: u32 = 1;
 /// Without the cards of its cast.
@@ -18,6 +19,8 @@ const MOST_BYTES: usize = 200_000;
 const MOST_FILE_BYTES: usize = 5_000_000;
 /// How the id of a guest's scenario starts.
 const GUESTS: &str = "guest-";
+/// And of one that a lesson carries.
+const CLASSES: &str = "class-";
 
 macro_rules! built_in {
     ($($id:literal),*) => { [$(($id, include_str!(concat!("../../../../public/data/scenarios/", $id, ".json")))),*] };
@@ -45,6 +48,17 @@ impl SavedScenario {
         let start = if maker.is_guest { GUESTS } else { "" };
         Self { id: format!("{start}{}", Id::random()).as_str().into(), file }
     }
+
+    /// It lasts as long as the class.
+    pub(crate) fn of_class(file: Value) -> Self {
+        Self { id: format!("{CLASSES}{}", Id::of(&file)).as_str().into(), file }
+    }
+
+    /// The guest or the class, for one that is not stored.
+    pub(crate) fn passing_owner(&self) -> Option<&'static Id> {
+        static OWNERS: LazyLock<[(&str, Id); 2]> = LazyLock::new(|| [(GUESTS, GUEST.into()), (CLASSES, CLASS.into())]);
+        OWNERS.iter().find(|(start, _)| self.id.as_str().starts_with(start)).map(|(_, owner)| owner)
+    }
 }
 
 impl Stored for SavedScenario {
@@ -55,7 +69,7 @@ impl Stored for SavedScenario {
     }
 
     fn is_kept(&self) -> bool {
-        !self.id.as_str().starts_with(GUESTS)
+        self.passing_owner().is_none()
     }
 }
 

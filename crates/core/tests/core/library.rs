@@ -29,3 +29,20 @@ fn a_changed_example_is_listed_once_and_stands_in_for_a_profile_that_is_gone() {
     let labels: Vec<_> = library::profiles(&stored, &changed).iter().map(Profile::label).collect();
     assert_eq!(labels, ["Zed", "Leo (example)", "Mia (example)", "Ruth (example)", "Guest (not saved)"]);
 }
+
+#[test]
+fn the_faces_have_the_chosen_the_recent_and_the_own_in_one_order() {
+    let (mut chat, own) = (Chat::new(), [Character { name: "Own".into(), ..Character::blank() }]);
+    chat.scene.character = BUILT_IN[15].clone();
+    chat.send("Hello");
+    let faces = |profile: &Id, chosen: usize| -> Vec<_> {
+        library::faces(&own, &chat.conversations(), profile, &BUILT_IN[chosen].id)
+            .iter()
+            .map(|face| face.id.clone())
+            .collect()
+    };
+    let (profile, shown) = (&chat.scene.profile.id, faces(&chat.scene.profile.id, 12));
+    assert_eq!([&shown[0], &shown[7], &shown[8]], [&own[0].id, &BUILT_IN[12].id, &BUILT_IN[15].id]);
+    assert_eq!(faces(profile, 0), faces(profile, 1));
+    assert!(!faces(&"another".into(), 0).contains(&BUILT_IN[15].id));
+}

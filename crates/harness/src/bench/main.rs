@@ -2,6 +2,7 @@
 //! and each figure is the best of its rounds.
 
 mod bandwidth;
+mod first_minute;
 mod latency;
 mod memory;
 mod retrieval;
@@ -40,6 +41,9 @@ struct Options {
     /// Measure only the main table
     #[arg(long)]
     quick: bool,
+    /// Measure only what needs no model: a first visit on a slow link, and opening a class's files
+    #[arg(long, conflicts_with = "quick")]
+    no_model: bool,
     /// Also hold four conversations of this many turns, to show that memory stops growing
     #[arg(long)]
     turns: Option<usize>,
@@ -63,6 +67,13 @@ async fn run(options: Options) -> Result<()> {
     let model = CATALOGUE.chat_model(&options.model).context("the benchmark takes a catalogue model")?;
     tools::chromium()?;
     site::build()?;
+    let first_minute = if options.quick { None } else { Some(first_minute::measure(options.rounds).await?) };
+    if options.no_model {
+        if options.json {
+            println!("{}", json!({ "first_minute": first_minute }));
+        }
+        return Ok(());
+    }
     let server = Server::start(server::isolated(server::files(&site::folder())), 0).await?;
     let page = Page::open(Browser::start(&[]).await?, &server.url).await?;
     let (parts, threads) = (driver::parts(&model.id)?, usize::from(options.threads));
@@ -137,6 +148,7 @@ async fn run(options: Options) -> Result<()> {
         worker.close().await?;
     }
     if !options.quick {
+        report["first_minute"] = json!(first_minute);
         report["page"] = json!(latency::in_page(&page, &model.id, options.rounds).await?);
         report["retrieval_ms"] = json!(retrieval::milliseconds(&page, options.rounds).await?);
     }

@@ -130,6 +130,19 @@ impl Reply {
             .then(|| (self.usage.written - 1) as f64 * 1000.0 / self.timing.writing as f64)
     }
 
+    /// Its model, settings and counts, in a few sentences. A recording has no times.
+    pub fn details(&self) -> String {
+        let Self { usage: Usage { prompt, cached, written }, timing, settings, model, .. } = self;
+        let speed = self.speed().map(|speed| format!(" at {speed:.1} tokens/s")).unwrap_or_default();
+        let counts = match timing.waiting as f64 / 1000.0 {
+            0.0 => format!("{prompt} tokens in the prompt, and {written} in the reply."),
+            wait => format!(
+                "{prompt} tokens in the prompt, of which {cached} were cached. First word after {wait:.2} s, then {written} tokens{speed}."
+            ),
+        };
+        format!("{counts} {model}, seed {}, temperature {}.", settings.seed, settings.temperature)
+    }
+
     /// `engine` as it wrote this reply, as far as it can.
     pub fn writer<'a, E: Engine>(&self, engine: &'a E) -> Adapted<'a, E> {
         Adapted { engine, adapter: (self.is_adapted && engine.has_add_on(PROFILE)).then_some(PROFILE) }

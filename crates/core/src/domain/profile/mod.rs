@@ -1,5 +1,6 @@
 //! What the model knows about you.
 
+mod invented;
 mod name;
 mod style;
 mod traces;
@@ -9,6 +10,7 @@ use std::sync::LazyLock;
 
 use serde::{Deserialize, Serialize};
 
+pub use invented::Invented;
 pub use style::{Length, ReadingLevel, Style, Tone};
 pub use traces::Traces;
 
@@ -22,7 +24,7 @@ pub const MOST_FACT_CHARACTERS: usize = 500;
 const MOST_SUGGESTIONS: usize = 50;
 /// The profile that stores nothing.
 pub const GUEST: &str = "guest";
-/// The first example as it shipped, whatever the user has added to that one. Lessons use it.
+/// What shows in a lesson or a presentation: a step's invented profile, or else the first example as it shipped.
 pub const CLASS: &str = "class";
 /// These profiles, and all that belongs to them, live in memory only.
 pub const UNKEPT: [&str; 2] = [GUEST, CLASS];
@@ -35,7 +37,7 @@ pub fn is_kept(profile: &Id) -> bool {
 pub struct Profile {
     pub id: Id,
     pub name: String,
-    /// An invented person, and marked as such wherever the name shows.
+    /// One that ships with Twofold, and is marked as such wherever the name shows.
     pub is_example: bool,
     pub facts: Vec<Fact>,
     pub style: Style,
@@ -52,6 +54,9 @@ pub struct Profile {
     /// From 2 on, tells it from another profile of its name. The model never sees it.
     #[serde(default)]
     pub number: usize,
+    /// Its user has said that it describes nobody. Only then can it be shared; see [`Invented`].
+    #[serde(default)]
+    pub is_invented: bool,
 }
 
 /// Editing replaces the fact, so that replies which used the old one can be told. Only its case and closing mark can change.
@@ -197,16 +202,13 @@ impl Profile {
             withdrawn: Traces::default(),
             removed: BTreeSet::new(),
             number: 0,
+            is_invented: false,
         }
     }
 
     pub fn built_in(id: &Id) -> Option<Self> {
         let class = || (id.as_str() == CLASS).then(|| Self { id: id.clone(), ..BUILT_IN[0].clone() });
         BUILT_IN.iter().find(|built_in| built_in.id == *id).cloned().or_else(class)
-    }
-
-    pub(crate) fn guest() -> &'static Self {
-        BUILT_IN.last().expect("the guest is built in")
     }
 
     pub fn is_guest(&self) -> bool {

@@ -1,6 +1,6 @@
 //! What a profile is called: in a list, and by the model.
 
-use super::{Fact, Origin, Profile, is_kept};
+use super::{Fact, Origin, Profile};
 
 const INTRODUCTIONS: [&str; 5] = ["my name is ", "my name's ", "i am called ", "i'm called ", "call me "];
 
@@ -8,8 +8,9 @@ impl Profile {
     pub fn label(&self) -> String {
         let label = match self.name.trim() {
             _ if self.is_guest() => "Guest (not saved)".into(),
+            "" if self.is_invented => "Unnamed (invented)".into(),
             "" => "Unnamed".into(),
-            name if !is_kept(&self.id) => format!("{name} (example), not saved"),
+            name if self.is_invented => format!("{name} (invented)"),
             name if self.is_example => format!("{name} (example)"),
             name => name.into(),
         };

@@ -1,0 +1,113 @@
+//! A recorded reply, with all that Prompt and Lens would ask the model about it.
+
+use serde::{Deserialize, Serialize};
+use twofold_interface::{Alternative, Layout};
+
+use super::{Content, RECORDINGS, is_label};
+use crate::base::{Id, Time};
+use crate::chat::prompt::Prompt;
+use crate::chat::turn::Scene;
+use crate::domain::conversation::{Conversation, Reply, Turn};
+use crate::domain::opening::Opening;
+use crate::domain::pane::Pane;
+use crate::domain::profile::{Origin, Suggestion};
+use crate::lab::lens::{Without, Word};
+
+/// It answers the first message of a conversation.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct RecordedReply {
+    pub reply: Reply,
+    pub opening: Opening,
+    pub suggestions: Vec<Suggestion>,
+    pub layout: Layout,
+    pub words: Vec<RecordedWord>,
+}
+
+/// Where a [`Word`] ends, its two lifts, and each prompt's alternatives. It is a tuple because there are thousands.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct RecordedWord(pub usize, pub [f64; 2], pub Vec<Vec<(Option<String>, f32)>>);
+
+impl RecordedReply {
+    /// Only what reaches `pane` counts, so Role-play has its recording under any profile.
+    pub fn key(scene: &Scene, pane: Pane, message: &str) -> Id {
+        let profile = (scene.profile.active_facts(), scene.profile.style);
+        let (character, profile) =
+            (pane.has_character().then_some(&scene.character), pane.has_profile().then_some(profile));
+        Id::of(&(pane, message.trim(), character, profile, &scene.base_prompt, scene.settings))
+    }
+
+    /// The one that `reply` was played from, unless its text or its prompt is now another.
+    pub fn of(reply: &Reply, prompt: &Prompt) -> Option<&'static Self> {
+        let hash = is_label(&reply.model).then(|| prompt.hash())?;
+        RECORDINGS.values().find_map(|recording| match &recording.content {
+            Content::Reply(own) if own.reply.prompt == hash && own.reply == *reply => Some(&**own),
+            _ => None,
+        })
+    }
+
+    pub fn words(&self) -> Vec<Word> {
+        let starts = [0].into_iter().chain(self.words.iter().map(|word| word.0));
+        let word =
+            |(start, &RecordedWord(end, [character, profile], _))| Word { range: start..end, character, profile };
+        starts.zip(&self.words).map(word).collect()
+    }
+
+    pub fn alternatives(&self, pane: Pane, word: &Word) -> Vec<(Without, Vec<Alternative>)> {
+        let list = |list: &Vec<_>| list.iter().cloned().map(|(text, logprob)| Alternative { text, logprob }).collect();
+        let lists = self.words.iter().find(|own| own.0 == word.range.end).into_iter().flat_map(|own| &own.2);
+        Without::of(pane).zip(lists.map(list)).collect()
+    }
+}
+
+/// A turn of recorded replies.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Playback {
+    turn: Turn,
+    openings: Vec<Opening>,
+    pub suggestions: Vec<Suggestion>,
+}
+
+impl Playback {
+    /// Nothing, unless every pane that shows has a recording.
+    pub fn new(scene: &Scene, message: &str, now: Time) -> Option<Self> {
+        let mut playback =
+            Self { turn: Turn::new(None, message.trim(), now), openings: Vec::new(), suggestions: Vec::new() };
+        for &pane in &scene.panes {
+            let Content::Reply(recorded) = &RECORDINGS.get(&RecordedReply::key(scene, pane, message))?.content else {
+                return None;
+            };
+            playback.turn.replies.insert(pane, recorded.reply.clone());
+            playback.openings.push(recorded.opening.clone());
+            if pane.has_profile() {
+                playback.suggestions.clone_from(&recorded.suggestions);
+            }
+        }
+        let earlier =
+            Some(&scene.conversation).filter(|shown| Self::fits(shown)).into_iter().flat_map(|shown| &shown.turns);
+        if let Some(same) =
+            earlier.into_iter().find(|turn| turn.text == playback.turn.text && turn.replies == playback.turn.replies)
+        {
+            playback.turn.id = same.id.clone();
+        }
+        let origin = Origin::Said { turn: playback.turn.id.clone(), time: now };
+        playback.suggestions.iter_mut().for_each(|suggestion| suggestion.fact.origin = origin.clone());
+        (!playback.turn.replies.is_empty()).then_some(playback)
+    }
+
+    /// A recording has no history, so it can stand beside others, but not in a conversation that was really held.
+    pub fn fits(conversation: &Conversation) -> bool {
+        conversation.turns.iter().flat_map(|turn| turn.replies.values()).all(|reply| is_label(&reply.model))
+    }
+
+    /// For a screen reader.
+    pub fn announcement(&self) -> String {
+        self.turn.replies.iter().map(|(pane, reply)| format!("{}, recorded: {}\n", pane.title(), reply.text)).collect()
+    }
+
+    pub fn show_in(&self, conversation: &mut Conversation) {
+        match conversation.turn(&self.turn.id) {
+            Some(_) => conversation.show(&self.turn.id),
+            None => conversation.add(self.turn.clone(), self.openings.clone()),
+        }
+    }
+}

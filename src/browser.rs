@@ -61,6 +61,14 @@ pub fn press(selector: &str) {
     }
 }
 
+/// Scrolls to the first element that matches `selector`, unless it starts in the upper half of the window.
+pub fn reveal(selector: &str) {
+    let height = document().document_element().map_or(0, |root| root.client_height());
+    let is_far =
+        |found: &web_sys::HtmlElement| 2 * (found.offset_top() - window().scroll_y().unwrap_or(0.0) as i32) > height;
+    find(selector).filter(is_far).iter().for_each(|found| found.scroll_into_view());
+}
+
 pub fn focus(selector: &str) {
     find(selector).iter().for_each(|found| drop(found.focus()));
 }

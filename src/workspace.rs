@@ -133,6 +133,7 @@ impl Workspace {
         workspace.on_profile_change(move |left| {
             if !profile::is_kept(left) {
                 Keeper::new(workspace).delete_profile(left);
+                workspace.answers.exchange(|work| work.profile.as_str() == profile::CLASS, Vec::new());
                 workspace.undos.drop_those_of(left);
             }
         });
@@ -178,6 +179,16 @@ impl Workspace {
     pub fn find_character(self, id: &Id) -> Option<Character> {
         let found = library::character(&self.characters.items.read(), &self.profile_id.read(), id).cloned();
         found.map(|character| character.following(&self.profiles.items.read()))
+    }
+
+    /// What deleting a character, a profile or a scenario does to the user's lessons. Empty if none names it.
+    pub fn lessons_that_need(self, id: &Id) -> String {
+        let lessons = self.lessons.items.read();
+        let titles: Vec<_> = lessons.iter().filter(|lesson| lesson.names(id)).map(SavedLesson::title).collect();
+        match titles.join("”, “") {
+            titles if titles.is_empty() => titles,
+            titles => format!(" Without it, the lesson “{titles}” cannot run until it is edited."),
+        }
     }
 
     pub fn choose_character(self, id: Id) {

@@ -172,6 +172,7 @@ impl Library {
         let users = keeper.delete_character(&character.id).join("”, “");
         let detail =
             if users.is_empty() { users } else { format!("It was cast in “{users}”, where its role is now free.") };
+        let detail = detail + &self.workspace.lessons_that_need(&character.id);
         self.workspace.undos.offer(&format!("Deleted {label}"), &detail, draft.and(keeper.into_undo()));
     }
 }

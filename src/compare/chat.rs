@@ -1,5 +1,7 @@
 //! What the Compare view does: sends, streams, stops, and reads ahead.
 
+use std::collections::BTreeSet;
+
 use futures::StreamExt;
 use futures::future::AbortHandle;
 use gloo::timers::future::TimeoutFuture;
@@ -69,11 +71,7 @@ impl Chat {
         };
         chat.keep_reading_ahead();
         window_event_listener(leptos::ev::pagehide, move |_| chat.save());
-        Effect::watch(
-            move || models.state.get(),
-            move |state, before, _| untrack(|| chat.follow(state, before)),
-            false,
-        );
+        Effect::watch(move || models.state.get(), move |state, _, _| untrack(|| chat.follow(state)), false);
         Effect::new(move || {
             if matches!(*chat.waiting.read(), Some(Intent::Send { .. })) && chat.message().trim().is_empty() {
                 chat.waiting.set(None);
@@ -103,9 +101,9 @@ impl Chat {
     }
 
     /// Acts on what waited for a model, once that has come or has failed to.
-    fn follow(self, state: &State, before: Option<&State>) {
-        let has_ended =
-            matches!(state, State::Ready { .. }) || before == Some(&State::Loading) && *state != State::Loading;
+    fn follow(self, state: &State) {
+        // After a cancelled download, the offer shows again.
+        let has_ended = matches!(state, State::Ready { .. } | State::Failed(_));
         let waiting = has_ended.then(|| self.waiting.write().take()).flatten();
         match (state, waiting) {
             (State::Ready { .. }, Some(Intent::Send { .. })) => self.send(),
@@ -158,6 +156,12 @@ impl Chat {
         }
         self.leave();
         self.announcement.set(playback.announcement());
+        // What an earlier recording told the profile goes when that does.
+        let earlier: BTreeSet<_> =
+            self.workspace.conversation.read_untracked().turns.iter().map(|turn| turn.id.clone()).collect();
+        if !self.workspace.profile.read_untracked().suggestions.is_empty() {
+            self.workspace.change_profile(move |profile| profile.dismiss_all_from(&earlier));
+        }
         self.learner.propose(playback.suggestions.clone());
         self.change(move |conversation| playback.show_in(conversation));
         true

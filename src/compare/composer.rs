@@ -16,7 +16,11 @@ pub fn Composer() -> impl IntoView {
     let (chat, models) = (Chat::get(), Models::get());
     let is_coming = Memo::new(move |_| *models.state.read() == State::Loading);
     let is_busy = Memo::new(move |_| chat.sending.read().is_some() || chat.is_waiting() && is_coming.get());
-    let has_recordings = Memo::new(move |_| chat.recording(STARTERS[0].1).is_some());
+    let lead = Memo::new(move |_| match chat.recording(STARTERS[0].1) {
+        Some(_) => "Play a recording:",
+        None if models.is_far_off() => "No recording of this set-up. Try live:",
+        None => "Try:",
+    });
     let field = NodeRef::<html::Textarea>::new();
     let focus = move || _ = field.get_untracked().map(|field| field.focus());
     let (message, edited) =
@@ -87,15 +91,7 @@ pub fn Composer() -> impl IntoView {
                     }
                         .into_any()
                 }
-                _ => {
-                    view! {
-                        <p class="starters">
-                            {move || if has_recordings.get() { "Play a recording:" } else { "Try:" }}
-                            {STARTERS.map(starter)}
-                        </p>
-                    }
-                        .into_any()
-                }
+                _ => view! { <p class="starters">{move || lead.get()} {STARTERS.map(starter)}</p> }.into_any(),
             }}
             <div class="message">
                 <textarea

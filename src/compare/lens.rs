@@ -16,11 +16,11 @@ use twofold_interface::Alternative;
 use super::Chat;
 use crate::browser::keep_running;
 use crate::model::Models;
-use crate::report::report_view;
+use crate::report::{recording_label, report_view};
 use crate::widgets::fields::{button, fold, live, paragraph, row};
 use crate::workspace::Workspace;
 
-const EXPLANATION: &str = "The same reply is scored with and without the persona. Darker words owe it more: at least 2, 7 and 50 times likelier. It shows where the persona acted, not why, and the earlier words of the reply count too. Select a word for its alternatives.";
+const EXPLANATION: &str = "The same reply is scored with and without the persona. The three shades mark words that it made at least 2, 7 and 50 times likelier. It shows where the persona acted, not why, and the earlier words of the reply count too. Select a word for its alternatives.";
 
 /// From 0 to 3.
 fn shade(lift: f64) -> usize {
@@ -199,8 +199,10 @@ pub fn LensView(
     });
     view! {
         <section class="lens form" aria-label=format!("Persona lens in {}", pane.title())>
+            {move || recorded.get().and_then(|own| recording_label(&own.reply.model, own.reply.settings.seed))}
             {shaded}
             <p class="legend">
+                <span class="muted">"Key:"</span>
                 {pane
                     .has_character()
                     .then(|| {

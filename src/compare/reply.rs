@@ -7,6 +7,7 @@ use twofold_core::domain::conversation::{Author, Outcome};
 use twofold_core::domain::lore;
 use twofold_core::domain::opening::Speaker;
 use twofold_core::domain::pane::Pane;
+use twofold_core::recording::is_label;
 
 use super::Chat;
 use super::guard::GuardNotes;
@@ -79,6 +80,16 @@ pub fn ExchangeView(pane: Pane, exchange: Exchange) -> impl IntoView {
     let recorded = Memo::new(move |_| {
         reply.with(|reply| (reply.author == Author::Model).then(|| (reply.model.clone(), reply.settings.seed)))
     });
+    let has_recordings = Memo::new(move |_| {
+        workspace
+            .conversation
+            .read()
+            .turns
+            .first()
+            .is_some_and(|first| first.replies.values().any(|own| is_label(&own.model)))
+    });
+    let live_label =
+        move |model: &str| has_recordings.get().then(|| paragraph("muted", &format!("Live, from {model}")));
     let sent = (!message.is_empty()).then(|| {
         view! {
             <div class="sent">
@@ -92,7 +103,11 @@ pub fn ExchangeView(pane: Pane, exchange: Exchange) -> impl IntoView {
         <article class="reply" aria-busy=move || is_writing.get().to_string()>
             <div class="byline">
                 {speaker.map(speaker_line)}
-                {move || recorded.get().and_then(|(model, seed)| recording_label(&model, seed))}
+                {move || {
+                    recorded
+                        .get()
+                        .and_then(|(model, seed)| recording_label(&model, seed).or_else(|| live_label(&model)))
+                }}
             </div>
             {reading}
             <div class="text" dir="auto" data-reply>

@@ -4,6 +4,7 @@ use leptos::prelude::*;
 use twofold_core::Id;
 use twofold_core::domain::conversation::{Author, Outcome, Reply};
 use twofold_core::domain::pane::Pane;
+use twofold_core::recording::Playback;
 
 use super::Chat;
 use super::lens::LensView;
@@ -69,7 +70,8 @@ pub fn Tools(pane: Pane, turn: StoredValue<Id>, reply: Memo<Reply>, can_branch: 
             }
             .into_any()
         };
-        let count = paragraph("muted", &format!("{} of {}", place + 1, all.len()));
+        let noun = if Playback::fits(&conversation) { "Recording " } else { "" };
+        let count = paragraph("muted", &format!("{noun}{} of {}", place + 1, all.len()));
         vec![row(
             "alternatives",
             vec![
@@ -80,16 +82,18 @@ pub fn Tools(pane: Pane, turn: StoredValue<Id>, reply: Memo<Reply>, can_branch: 
         )]
     });
     let has_lens = Memo::new(move |_| workspace.preferences.read().lens == Some((turn.get_value(), pane)));
+    let (shows_details, tools) = (RwSignal::new(false), NodeRef::<leptos::html::Div>::new());
     let toggle_lens = move |_| {
+        let reply = tools.get().and_then(|tools| tools.parent_element()).filter(|_| has_lens.get());
+        request_animation_frame(move || reply.iter().for_each(bring_up));
         let lens = (!has_lens.get()).then(|| (turn.get_value(), pane));
         workspace.prefer(move |preferences| preferences.lens = lens.clone());
     };
     let invitation = match pane {
-        Pane::Role => "which words are the character's?",
-        Pane::Profile => "which words came from the profile?",
-        Pane::Plain | Pane::Both => "which words are whose?",
+        Pane::Role => "see what the character did",
+        Pane::Profile => "see what the profile did",
+        Pane::Plain | Pane::Both => "see what each did",
     };
-    let (shows_details, tools) = (RwSignal::new(false), NodeRef::<leptos::html::Div>::new());
     let save = move || {
         is_editing.set(false);
         chat.rewrite(&turn.get_value(), pane, &edited.get());

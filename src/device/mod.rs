@@ -10,7 +10,7 @@ use twofold_catalogue::CATALOGUE;
 use twofold_core::Id;
 
 use crate::browser::megabytes;
-use crate::model::{ModelStatus, Models, State};
+use crate::model::{ModelStatus, Models, State, helper_bytes};
 use crate::widgets::fields::{self, Binding};
 use crate::widgets::{Confirm, FilePicker};
 use crate::workspace::Workspace;
@@ -55,7 +55,11 @@ pub fn Device() -> impl IntoView {
                 </p>
                 <p class="muted">
                     "Llama models in Q8_0 or Q4_0 run at full speed. Other tensor types, Qwen2 and Qwen3 run too, several times slower. "
-                    "A file of your own has no profile adapter."
+                    "A file of your own has no profile adapter. "
+                    {format!(
+                        "The first model comes with about {} of helpers.",
+                        megabytes(helper_bytes(CATALOGUE.chat.first())),
+                    )}
                 </p>
                 {fields::check(
                     &format!(

@@ -7,8 +7,8 @@ use twofold_core::base::text::file_stem;
 use twofold_core::keeping::Undo;
 use twofold_core::lesson::{Column, Gathering, Group, StepAnswers, Tally};
 
+use super::Inbox;
 use super::hand_in::outcome_view;
-use super::{Inbox, shelf};
 use crate::route::Route;
 use crate::widgets::FilePicker;
 use crate::widgets::fields::{self, Binding, button, live, paragraph, row};
@@ -28,15 +28,14 @@ fn counted(count: usize, noun: &str) -> String {
 pub fn Answers(id: Option<Id>) -> impl IntoView {
     let (workspace, inbox, id, shows_names) =
         (Workspace::get(), Inbox::get(), StoredValue::new(id), RwSignal::new(false));
-    let gathering = Memo::new(move |_| inbox.gatherings.read().get(&*id.read_value()).cloned().unwrap_or_default());
+    let gathering = Memo::new(move |_| {
+        inbox.gatherings.read().get(&*id.read_value()).cloned().unwrap_or_else(|| inbox.empty(id.read_value().as_ref()))
+    });
     let all_names = Memo::new(move |_| gathering.read().names().into_iter().map(String::from).collect::<Vec<_>>());
     let (names, count) =
         (Memo::new(move |_| shows_names.get().then(|| all_names.get())), move || all_names.read().len());
     let steps = Memo::new(move |_| gathering.read().steps());
-    let title = Memo::new(move |_| {
-        let own = || Some(shelf::open(workspace, id.read_value().as_ref()?).ok()?.lesson.title.clone());
-        gathering.read().lesson.clone().map(|(_, title)| title).or_else(own)
-    });
+    let title = Memo::new(move |_| gathering.read().lesson.clone().map(|(_, title)| title));
     let change = move |change: &dyn Fn(&mut Gathering)| {
         inbox.gatherings.write().get_mut(&*id.read_value()).into_iter().for_each(change)
     };

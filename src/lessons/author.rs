@@ -3,13 +3,13 @@
 use leptos::prelude::*;
 use serde_json::{Value, json};
 use twofold_core::Id;
-use twofold_core::base::loose::Loose;
+use twofold_core::base::loose::{Loose, over};
 use twofold_core::base::text::shorten;
 use twofold_core::domain::profile::Invented;
 use twofold_core::keeping::adopt_scenario;
-use twofold_core::lesson::{SavedLesson, step_of_compare};
+use twofold_core::lesson::{LessonError, SavedLesson, step_of_compare};
 
-use super::shelf;
+use super::{shelf, step_form};
 use crate::compare::{Chat, latest_message, message_to_share, setup_to_share};
 use crate::lab::Lab;
 use crate::route::{Route, Tab};
@@ -68,33 +68,26 @@ fn on_screen(
             let message = if is_invented { latest_message(workspace, chat) } else { message_to_share(workspace, chat) };
             let setup = setup_to_share(workspace, message);
             let compare = step_of_compare(&setup.character.id, &setup.message, &setup.options);
-            (
-                json!({ "title": setup.character.name, "try": "Send the message, and read the replies.", "compare": compare }),
-                true,
-            )
+            (json!({ "title": setup.character.name, "compare": compare }), true)
         }
         Route::Lab(instrument) => {
             let trial = json!({ "instrument": instrument.id(), "setup": lab.experiment(*instrument).setup });
-            (json!({ "title": instrument.title(), "try": "Run it, and read the finding.", "lab": trial }), false)
+            (json!({ "title": instrument.title(), "lab": trial }), false)
         }
         Route::Scenario(_) => {
             let file = stage::current(workspace, director)?.file;
             let (title, id) = (shorten(file["title"].text(), 80), adopt_scenario(&workspace, &workspace.maker(), file));
-            (
-                json!({ "title": title, "try": "Play the run.", "stage": id }),
-                director.run.read().scenario.uses_profile(),
-            )
+            (json!({ "title": title, "stage": id }), director.run.read().scenario.uses_profile())
         }
         Route::Character(Some(id)) => {
             let title = shorten(&workspace.find_character(id)?.name, 80);
-            (json!({ "title": title, "try": "Change the character, and press “Try the draft”.", "studio": id }), false)
+            (json!({ "title": title, "studio": id }), false)
         }
-        Route::Profile(Tab::Rank) => {
-            (json!({ "title": "Rank a list", "try": "Choose a list, and rank it.", "profile": "rank" }), true)
-        }
-        Route::Profile(_) => (json!({ "title": "The profile", "try": "Read the facts.", "profile": "facts" }), true),
+        Route::Profile(Tab::Rank) => (json!({ "title": "Rank a list", "profile": "rank" }), true),
+        Route::Profile(_) => (json!({ "title": "The profile", "profile": "facts" }), true),
         _ => return None,
     };
+    step["try"] = json!(step_form::usual_try(&step));
     step["id"] = json!(Id::random());
     step["as"] = json!((uses_profile && is_invented).then(|| workspace.profile_id.get()));
     let remark = match workspace.profile.read().is_example {
@@ -132,13 +125,17 @@ pub fn AuthorBar(route: Memo<Route>) -> impl IntoView {
         else {
             return news.set("There is nothing here to make a step of.".into());
         };
-        let steps: Vec<_> = saved.file["steps"].items().iter().chain([&step]).cloned().collect();
+        // One step that cannot run would stop the whole lesson from being shared.
+        if let Err(LessonError::Step { cause, .. }) =
+            shelf::open_file(workspace, &over(saved.file.clone(), &json!({ "steps": [step] })))
+        {
+            return news.set(format!("It was not added: {cause}"));
+        }
         author.open_step.set(step["id"].text().into());
         workspace.lessons.change(&saved, move |own| {
             own.file["steps"].as_array_mut().into_iter().for_each(|steps| steps.push(step.clone()))
         });
-        let problem = shelf::open(workspace, &saved.id).err().map(|cause| format!(" {cause}")).unwrap_or_default();
-        news.set(format!("Added as step {}.{remark}{problem}", steps.len()));
+        news.set(format!("Added as step {}.{remark}", saved.file["steps"].items().len() + 1));
     };
     view! {
         <Show when=move || title.read().is_some()>

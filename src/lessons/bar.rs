@@ -2,13 +2,14 @@
 
 use leptos::ev;
 use leptos::prelude::*;
+use twofold_core::lesson::Work;
 use wasm_bindgen::JsCast;
 use web_sys::Element;
 
 use super::Classroom;
 use super::hand_in::HandInDialog;
 use super::parts::{Parts, TRY};
-use super::sharing::lesson_link;
+use super::sharing::{GUEST_WARNING, lesson_link};
 use crate::compare::{Chat, message_to_share, setup_to_share};
 use crate::links::{facts, link_view, preview};
 use crate::route::Route;
@@ -50,7 +51,15 @@ fn joining(classroom: Classroom, route: Route) -> Vec<AnyView> {
 #[component]
 pub fn LessonBar(route: Memo<Route>) -> impl IntoView {
     let (classroom, shows_code, part) = (Classroom::get(), RwSignal::new(false), RwSignal::new(0));
+    let (workspace, is_tried, handing_in) = (Workspace::get(), RwSignal::new(false), RwSignal::new(None));
+    // A lesson cannot change under its own class.
+    Effect::watch(
+        move || route.get(),
+        move |route, _, _| _ = matches!(route, Route::EditLesson(_)).then(|| classroom.leave()),
+        false,
+    );
     let attempt = move || {
+        is_tried.set(true);
         part.set(TRY);
         classroom.attempt(&route.get_untracked());
     };
@@ -77,11 +86,19 @@ pub fn LessonBar(route: Memo<Route>) -> impl IntoView {
         event.prevent_default();
     });
     let place = Memo::new(move |_| classroom.step());
+    Effect::watch(move || place.get(), move |_, _, _| is_tried.set(false), false);
     let main_button = move || {
         let place = place.get()?;
         Some(match place.route() == route.get() {
-            true => button("Try it", "", attempt),
-            false => button("Return to this step", "", move || classroom.go_to(place.shelved.clone(), place.index)),
+            true => view! {
+                <button class:primary=move || !is_tried.get() on:click=move |_| attempt()>
+                    "Try it"
+                </button>
+            }
+            .into_any(),
+            false => {
+                button("Return to this step", "primary", move || classroom.go_to(place.shelved.clone(), place.index))
+            }
         })
     };
     let heading = move || {
@@ -108,7 +125,12 @@ pub fn LessonBar(route: Memo<Route>) -> impl IntoView {
     let is_last = move || place.get().is_some_and(|place| place.is_last());
     let lesson =
         Memo::new(move |_| place.get().filter(|_| !classroom.is_presenting()).map(|place| place.shelved.lesson));
-    let shows_hand_in = RwSignal::new(false);
+    let next = move |_| {
+        let is_begun = place.get().and_then(|place| place.notebook.look(workspace, Work::is_begun)) == Some(true);
+        let finished = lesson.get().filter(|_| is_last() && is_begun && !classroom.is_preview());
+        classroom.turn(true);
+        handing_in.set(finished);
+    };
     view! {
         <Show when=move || classroom.class.read().is_some()>
             <section class="lesson-bar" aria-label="Lesson">
@@ -125,14 +147,14 @@ pub fn LessonBar(route: Memo<Route>) -> impl IntoView {
                                 "Back"
                             </button>
                             {main_button}
-                            <button class="primary" on:click=move |_| classroom.turn(true)>
+                            <button class:primary=is_tried on:click=next>
                                 {move || if is_last() { "Finish" } else { "Next step" }}
                             </button>
                         </Show>
                         <Menu label="More">
                             <Show when=move || {
                                 lesson.read().is_some()
-                            }>{button("Hand in", "", move || shows_hand_in.set(true))}</Show>
+                            }>{button("Hand in", "", move || handing_in.set(lesson.get()))}</Show>
                             <Show when=move || classroom.is_presenting()>
                                 <span class="muted keys">"Keys: ← → step, T try, Q code"</span>
                             </Show>
@@ -151,13 +173,13 @@ pub fn LessonBar(route: Memo<Route>) -> impl IntoView {
                     </div>
                 </div>
                 {move || place.get().map(|place| view! { <Parts place shown=part /> })}
+                <Show when=move || place.get().is_some_and(|place| place.notebook.is_guests())>
+                    <small>{GUEST_WARNING}</small>
+                </Show>
             </section>
         </Show>
         {move || {
-            lesson
-                .get()
-                .filter(|_| shows_hand_in.get())
-                .map(|lesson| view! { <HandInDialog lesson on_close=move || shows_hand_in.set(false) /> })
+            handing_in.get().map(|lesson| view! { <HandInDialog lesson on_close=move || handing_in.set(None) /> })
         }}
         <Show when=move || shows_code.get()>
             <Dialog title="Join in" on_close=move || shows_code.set(false)>

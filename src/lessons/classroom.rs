@@ -3,7 +3,8 @@
 use leptos::prelude::*;
 use twofold_core::Id;
 use twofold_core::domain::preferences::{Class, Preferences};
-use twofold_core::domain::profile::CLASS;
+use twofold_core::domain::profile::{CLASS, GUEST};
+use twofold_core::lesson::Work;
 
 use super::Author;
 use super::desk::DeskKeeper;
@@ -17,6 +18,10 @@ use crate::workspace::Workspace;
 
 /// Follows a view's address, so that each step has a place of its own in the browser's history.
 const STEP: &str = "?lesson=";
+
+fn query(place: &Place) -> String {
+    format!("{STEP}{}/{}", place.shelved.id, place.index + 1)
+}
 
 #[derive(Clone, Copy)]
 pub struct Classroom {
@@ -39,7 +44,7 @@ impl Classroom {
             let (id, index) = class.get()?.step?;
             Some(
                 shelf::open(workspace, &id)
-                    .and_then(|own| Place::new(own, index).ok_or("This step has been removed.".into())),
+                    .and_then(|own| Place::new(workspace, own, index).ok_or("This step has been removed.".into())),
             )
         });
         let classroom =
@@ -49,6 +54,16 @@ impl Classroom {
         untrack(|| classroom.follow_address());
         untrack(|| classroom.follow());
         Effect::new(move || classroom.follow());
+        // The browser then asks first.
+        window_event_listener(leptos::ev::beforeunload, move |event| {
+            let is_guests = |work: &Work| work.profile.as_str() == GUEST && work.is_begun();
+            let (answers, lessons) =
+                (workspace.answers.items.read_untracked(), workspace.lessons.items.read_untracked());
+            let is_at_risk = answers.iter().any(is_guests) || lessons.iter().any(|lesson| lesson.is_guests);
+            if is_at_risk && workspace.storage.database().is_some() {
+                event.prevent_default();
+            }
+        });
         window_event_listener(leptos::ev::hashchange, move |_| classroom.follow_address());
         classroom
     }
@@ -69,7 +84,11 @@ impl Classroom {
         let named = || {
             let address = location().hash().ok()?;
             let (id, number) = address.split_once(STEP)?.1.split_once('/')?;
-            Place::new(shelf::open(self.workspace, &id.into()).ok()?, number.parse::<usize>().ok()?.checked_sub(1)?)
+            Place::new(
+                self.workspace,
+                shelf::open(self.workspace, &id.into()).ok()?,
+                number.parse::<usize>().ok()?.checked_sub(1)?,
+            )
         };
         untrack(named)
             .filter(|place| Some(place) != untrack(|| self.step()).as_ref())
@@ -81,7 +100,13 @@ impl Classroom {
     fn follow(self) {
         match self.step() {
             place if place.as_ref().map(Place::key) == self.desk.place().as_ref().map(Place::key) => {}
-            Some(place) => untrack(|| self.set_up(&place)),
+            Some(place) => untrack(|| {
+                self.set_up(&place);
+                if location().hash().is_ok_and(|address| address.contains(STEP)) {
+                    // This fails only across origins.
+                    let _ = location().replace(&(place.route().href() + &query(&place)));
+                }
+            }),
             None => untrack(|| self.clear()),
         }
     }
@@ -107,21 +132,30 @@ impl Classroom {
     pub fn end_lesson(self) {
         let next =
             untrack(|| self.author.lesson().filter(|_| self.is_preview())).map_or(Route::Lessons, Route::EditLesson);
-        drop(self.drafts.take_those_of(&CLASS.into()));
-        self.clear();
-        self.change(|class| class.step = None);
+        self.leave();
         next.open();
+    }
+
+    /// Ends the lesson, if one is going on, and stays in the view.
+    pub fn leave(self) {
+        if self.place.read_untracked().is_some() {
+            drop(self.drafts.take_those_of(&CLASS.into()));
+            self.clear();
+            self.change(|class| class.step = None);
+        }
     }
 
     /// Past the last step, the lesson ends.
     pub fn go_to(self, shelved: Shelved, index: usize) {
-        let Some(place) = Place::new(shelved, index) else { return self.end_lesson() };
+        let Some(place) = untrack(|| Place::new(self.workspace, shelved, index)) else { return self.end_lesson() };
         self.enter(place.clone());
-        place.route().open_with(&format!("{STEP}{}/{}", place.shelved.id, index + 1));
+        place.route().open_with(&query(&place));
     }
 
     pub fn turn(self, is_forward: bool) {
-        if let Some(Place { shelved, index }) = untrack(|| self.step()).filter(|place| is_forward || place.index > 0) {
+        if let Some(Place { shelved, index, .. }) =
+            untrack(|| self.step()).filter(|place| is_forward || place.index > 0)
+        {
             self.go_to(shelved, if is_forward { index + 1 } else { index - 1 });
         }
     }
@@ -174,6 +208,8 @@ impl Classroom {
             Route::Scenario(_) => self.director.go(true),
             _ => crate::browser::press(".tries"),
         }
+        // On a small screen, the result or the offer of a model is far below a set-up.
+        request_animation_frame(|| crate::browser::reveal(".bench > .form, .performance, .studio .welcome"));
     }
 
     /// With nothing in the box, the last message is answered again, or else the step's own is put back.

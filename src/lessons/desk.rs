@@ -6,7 +6,7 @@ use twofold_core::base::record::Stored;
 use twofold_core::domain::profile::{CLASS, Profile};
 use twofold_core::lesson::Desk;
 
-use super::shelf::{Place, change_work, with_work};
+use super::shelf::Place;
 use crate::storage::Collection;
 use crate::workspace::Workspace;
 
@@ -43,8 +43,7 @@ impl DeskKeeper {
     }
 
     fn stored(self, place: &Place) -> Desk {
-        with_work(self.workspace, place.lesson(), |work| work.desk(place.step()))
-            .unwrap_or_else(|| Desk::empty(place.step()))
+        place.notebook.look(self.workspace, |work| work.desk(place.step())).unwrap_or_else(|| Desk::empty(place.step()))
     }
 
     fn in_memory(self, place: &Place) -> Desk {
@@ -100,8 +99,8 @@ impl DeskKeeper {
         }
         match (self.in_memory(&place), self.stored(&place)) {
             (own, _) if own != agreed => {
-                let (step, desk) = (place.step().id.clone(), own.clone());
-                change_work(self.workspace, place.lesson(), move |work| work.attempt(&step).desk = desk.clone());
+                let (step, desk) = (place.step().clone(), own.clone());
+                place.notebook.change(self.workspace, move |work| work.attempt(&step).desk = desk.clone());
                 self.laid.set(Some((place, own)));
             }
             (_, stored) if stored != agreed => untrack(|| self.restore(place)),

@@ -79,7 +79,14 @@ fn editor(id: Id, stored: Memo<Option<Value>>) -> AnyView {
             .map(|(index, id)| untrack(|| step(&listed, index, ids.len(), id.clone(), opened)))
             .collect(),
     });
-    let add = move || insert(&steps, author, usize::MAX, step_form::blank());
+    let add = move || {
+        insert(
+            &steps,
+            author,
+            usize::MAX,
+            untrack(|| steps.with(|all| step_form::blank(all.items().last().unwrap_or(&Value::Null)))),
+        )
+    };
     let state = move || match workspace.lessons.get(&id.read_value()) {
         Some(saved) if !saved.is_kept() => "A guest's lesson is not stored. Share it as a file to keep it.",
         _ if workspace.lessons.is_written(&id.read_value()) => "Saved",

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use leptos::prelude::*;
 use twofold_core::lesson::{Answer, Entry, HandIn, Lesson, Outcome, Work};
 
-use super::shelf::{change_work, with_work};
+use super::notebook::Notebook;
 use crate::browser::now;
 use crate::widgets::fields::{button, live, paragraph, row};
 use crate::widgets::{Dialog, Problem, markdown};
@@ -43,18 +43,20 @@ fn entry_view((entry, number): (&Entry, usize)) -> AnyView {
 pub fn HandInDialog(lesson: Arc<Lesson>, #[prop(into)] on_close: Callback<()>) -> impl IntoView {
     let (workspace, lesson, problem, saved) =
         (Workspace::get(), StoredValue::new(lesson), RwSignal::new(None), RwSignal::new(String::new()));
+    let notebook = StoredValue::new(untrack(|| Notebook::of(workspace, &lesson.read_value())));
     let hand_in = move |time| {
         let lesson = lesson.get_value();
-        with_work(workspace, &lesson, |work| HandIn::new(work, &lesson, time))
+        notebook
+            .read_value()
+            .look(workspace, |work| HandIn::new(work, &lesson, time))
             .unwrap_or_else(|| HandIn::new(&Work::default(), &lesson, time))
     };
-    let name =
-        Memo::new(move |_| with_work(workspace, &lesson.read_value(), |work| work.name.clone()).unwrap_or_default());
+    let name = Memo::new(move |_| notebook.read_value().look(workspace, |work| work.name.clone()).unwrap_or_default());
     let steps = Memo::new(move |_| hand_in(0).steps);
     let rename = move |event| {
         let name = event_target_value(&event);
         problem.set(None);
-        change_work(workspace, &lesson.read_value(), move |work| work.name.clone_from(&name));
+        notebook.read_value().change(workspace, move |work| work.name.clone_from(&name));
     };
     let save = move || {
         let own = hand_in(now());
@@ -80,8 +82,7 @@ pub fn HandInDialog(lesson: Arc<Lesson>, #[prop(into)] on_close: Callback<()>) -
             count => format!(" {count} questions have no answer yet."),
         };
     let forget = move || {
-        let id = Work::id_of(&lesson.read_value().id, &workspace.own_profile.read());
-        workspace.undoably("Deleted your answers", "", |keeper| keeper.delete_where(|work: &Work| work.id == id));
+        notebook.read_value().delete(workspace);
         on_close.run(());
     };
     view! {

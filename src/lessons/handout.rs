@@ -102,7 +102,7 @@ fn setting(lesson: &Lesson, step: &Step) -> String {
         .stage
         .as_ref()
         .and_then(|id| lesson.scenario(id))
-        .map(|own| format!("Stage: {}", own.file["title"].text()));
+        .map(|own| format!("Stage: {}. Task: “{}”", own.file["title"].text(), own.file["task"].text()));
     trial.or(scenario).or(step.studio.as_ref().map(|id| format!("Character: {}", name(id)))).unwrap_or_default()
 }
 

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use futures::StreamExt;
 use leptos::prelude::*;
 use twofold_core::Id;
-use twofold_core::lesson::{Gathering, HandIn, HandInError, Lesson, MOST_FILE_BYTES};
+use twofold_core::lesson::{self, Gathering, HandIn, HandInError, Lesson, MOST_FILE_BYTES};
 use web_sys::File;
 
 use super::shelf;
@@ -83,9 +83,15 @@ impl Inbox {
         Ok(format!("“{}” is among your lessons.", shelf::keep(self.workspace, lesson).lesson.title))
     }
 
+    /// It takes the hand-ins for that lesson, even while that cannot run, or else for any.
+    pub fn empty(self, id: Option<&Id>) -> Gathering {
+        let built_in = id.and_then(lesson::find).map(|own| Gathering::of(own.id.clone(), own.title.clone()));
+        let stored = || self.workspace.lessons.get(id?).map(|own| Gathering::of(own.lesson_id(), own.title().into()));
+        built_in.or_else(stored).unwrap_or_default()
+    }
+
     fn gather(self, id: Option<Id>, hand_ins: Vec<(String, Result<HandIn, String>)>) {
-        let known = id.as_ref().and_then(|id| untrack(|| shelf::open(self.workspace, id)).ok());
-        let empty = known.map(|own| Gathering::of(own.lesson.id.clone(), own.lesson.title.clone())).unwrap_or_default();
+        let empty = untrack(|| self.empty(id.as_ref()));
         self.gatherings.write().entry(id.clone()).or_insert(empty).add(hand_ins);
         Route::Answers(id).open();
     }

@@ -3,14 +3,15 @@
 use leptos::prelude::*;
 use leptos::task::spawn_local;
 use twofold_core::Id;
-use twofold_core::base::loose::Loose;
 use twofold_core::domain::library::numbered;
 use twofold_core::lesson::{LESSONS, SavedLesson};
 
 use super::hand_in::HandInDialog;
+use super::notebook::Notebook;
 use super::sharing::ShareDialog;
-use super::shelf::{self, Shelved, with_work};
+use super::shelf::{self, Shelved};
 use super::{Classroom, Inbox};
+use crate::browser::{date, now};
 use crate::route::Route;
 use crate::widgets::FilePicker;
 use crate::widgets::fields::{button, live, paragraph, row};
@@ -20,16 +21,10 @@ use crate::workspace::Workspace;
 pub fn Lessons() -> impl IntoView {
     let (workspace, classroom, inbox) = (Workspace::get(), Classroom::get(), Inbox::get());
     let own = Memo::new(move |_| {
-        let mut own: Vec<_> = workspace
-            .lessons
-            .items
-            .read()
-            .iter()
-            .map(|own| (own.file["title"].text().to_owned(), own.id.clone()))
-            .collect();
-        own.sort_by_cached_key(|(title, id)| (title.to_lowercase(), id.clone()));
-        let titles = numbered(own.iter().map(|(title, _)| if title.trim().is_empty() { "Untitled" } else { title }));
-        own.into_iter().map(|(_, id)| id).zip(titles).collect::<Vec<_>>()
+        let stored = workspace.lessons.items.read();
+        let mut own: Vec<_> = stored.iter().collect();
+        own.sort_by_cached_key(|own| (own.title().to_lowercase(), own.added, own.id.clone()));
+        own.iter().map(|own| own.id.clone()).zip(numbered(own.iter().map(|own| own.title()))).collect::<Vec<_>>()
     });
     let built_in = LESSONS
         .iter()
@@ -69,7 +64,7 @@ pub fn Lessons() -> impl IntoView {
                     {button(
                         "New lesson",
                         "primary",
-                        move || shelf::edit(workspace, SavedLesson::blank(&workspace.maker())),
+                        move || shelf::edit(workspace, SavedLesson::blank(&workspace.maker(), now())),
                     )}
                 </div>
             </header>
@@ -84,13 +79,27 @@ pub fn Lessons() -> impl IntoView {
     }
 }
 
+/// Which of several editions it is, and where answers are that do not show.
+fn remark(workspace: Workspace, Shelved { id, lesson }: &Shelved) -> String {
+    let stored = workspace.lessons.items.read();
+    let editions: Vec<_> = stored.iter().filter(|own| own.lesson_id() == lesson.id).collect();
+    let edition = editions.iter().find(|own| own.id == *id && editions.len() > 1).map(|own| {
+        let age = if editions.iter().all(|other| other.added <= own.added) { "The latest" } else { "An earlier" };
+        format!("{age} edition, added on {}. All share your answers. ", date(own.added))
+    });
+    let others = Some(Notebook::of(workspace, lesson).others(workspace)).filter(|others| !others.is_empty());
+    let others = others.map(|others| format!("There are answers under another profile: {}.", others.join(", ")));
+    edition.into_iter().chain(others).collect()
+}
+
 fn card(id: Id, number: String, title: String) -> AnyView {
     let (workspace, classroom, id, title) =
         (Workspace::get(), Classroom::get(), StoredValue::new(id), StoredValue::new(title));
     let opened = Memo::new(move |_| shelf::open(workspace, &id.read_value()));
     let lesson = move || opened.get().ok().map(|shelved| shelved.lesson);
-    let reached =
-        Memo::new(move |_| lesson().and_then(|lesson| with_work(workspace, &lesson, |work| work.reached(&lesson))?));
+    let reached = Memo::new(move |_| {
+        lesson().and_then(|lesson| Notebook::of(workspace, &lesson).look(workspace, |work| work.reached(&lesson))?)
+    });
     let (shows_hand_in, shows_share) = (RwSignal::new(false), RwSignal::new(false));
     // Every card has the same buttons, so each names its lesson for a screen reader.
     let action = move |label: &'static str, class: &'static str, press: Box<dyn Fn()>| {
@@ -121,7 +130,14 @@ fn card(id: Id, number: String, title: String) -> AnyView {
             [action("Continue", "", go(index)), action("Hand in", "", Box::new(move || shows_hand_in.set(true)))]
         });
         vec![
-            row("form", vec![paragraph("", &lesson.summary), paragraph("muted", &about)]),
+            row(
+                "form",
+                vec![
+                    paragraph("", &lesson.summary),
+                    paragraph("muted", &about),
+                    paragraph("remark", &remark(workspace, &shelved)),
+                ],
+            ),
             row("actions", [action("Start", "", go(0))].into_iter().chain(begun).collect()),
         ]
     });
@@ -136,13 +152,13 @@ fn card(id: Id, number: String, title: String) -> AnyView {
                 action(
                     "Copy",
                     "quiet",
-                    Box::new(move || shelf::edit(workspace, SavedLesson::copy_of(&lesson, &workspace.maker()))),
+                    Box::new(move || shelf::edit(workspace, SavedLesson::copy_of(&lesson, &workspace.maker(), now()))),
                 ),
                 action("Share", "quiet", Box::new(move || shows_share.set(true))),
                 action("Handout", "quiet", Box::new(move || Route::Handout(id.get_value()).open())),
-                action("Answers", "quiet", Box::new(move || Route::Answers(Some(id.get_value())).open())),
             ]);
         }
+        tools.push(action("Answers", "quiet", Box::new(move || Route::Answers(Some(id.get_value())).open())));
         let delete = move || {
             let (id, deed) = (id.get_value(), format!("Deleted {}", title.read_value()));
             workspace.undoably(&deed, "", |keeper| keeper.delete_where(|own: &SavedLesson| own.id == id));

@@ -11,6 +11,7 @@ mod hand_in;
 mod handout;
 mod inbox;
 mod list;
+mod notebook;
 mod parts;
 mod sharing;
 mod shelf;

@@ -1,11 +1,11 @@
-//! A step's Predict, Try and Discuss, with the student's answers. A phone shows one at a time.
+//! A step's Predict, Try and Discuss, with the student's answers. A phone or a projector shows one at a time.
 
 use leptos::prelude::*;
-use twofold_core::domain::profile::is_kept;
-use twofold_core::lesson::{Part, Work};
+use twofold_core::base::text::shorten;
+use twofold_core::lesson::{Answer, Part, Work};
 
 use super::Classroom;
-use super::shelf::{Place, change_work, with_work};
+use super::shelf::Place;
 use crate::workspace::Workspace;
 
 /// The place of Try among the three.
@@ -34,12 +34,12 @@ pub fn Parts(place: Place, shown: RwSignal<usize>) -> impl IntoView {
     };
     let part = |&(index, (label, text, part)): &(usize, (&'static str, &String, Option<Part>))| {
         view! {
-            <div class="step-part" class:current=move || current.get() == Some(index)>
+            <div class="step-part" class:doing=part.is_none() class:current=move || current.get() == Some(index)>
                 <p dir="auto" tabindex="0">
                     <strong>{label}". "</strong>
                     {text.clone()}
                 </p>
-                {part.map(|part| answer(place.clone(), part))}
+                {part.map(|part| (answer(place.clone(), part), remark(place.clone(), part)))}
             </div>
         }
     };
@@ -51,25 +51,40 @@ pub fn Parts(place: Place, shown: RwSignal<usize>) -> impl IntoView {
     }
 }
 
+fn remark(place: Place, part: Part) -> AnyView {
+    let workspace = Workspace::get();
+    let text = Memo::new(move |_| {
+        let remark = |work: &Work| match work.earlier_answer(place.step(), part) {
+            Some(earlier) => format!(
+                "This question has changed. You had answered “{}”, which you will still hand in.",
+                shorten(&earlier.text, 80)
+            ),
+            None if work.answer(place.step(), part).encode_utf16().count() >= Work::MOST_ANSWER_CHARACTERS => {
+                format!("An answer ends at {} characters.", Work::MOST_ANSWER_CHARACTERS)
+            }
+            None => String::new(),
+        };
+        place.notebook.look(workspace, remark).unwrap_or_default()
+    });
+    view! { <small role="status">{text}</small> }.into_any()
+}
+
 fn answer(place: Place, part: Part) -> AnyView {
     let (workspace, classroom, choices) = (Workspace::get(), Classroom::get(), place.step().asks(part).1.to_vec());
     let place = StoredValue::new(place);
     let given = Memo::new(move |_| {
         let place = place.read_value();
-        with_work(workspace, place.lesson(), |work| work.answer(&place.step().id, part).to_owned()).unwrap_or_default()
+        place.notebook.look(workspace, |work| work.answer(place.step(), part).to_owned()).unwrap_or_default()
     });
     let give = move |text: String| {
         let place = place.get_value();
-        let step = place.step().id.clone();
-        change_work(workspace, place.lesson(), move |work| {
-            drop(work.attempt(&step).answers.insert(part, text.clone()))
-        });
+        let (step, answer) = (place.step().clone(), Answer::new(place.step(), part, &text));
+        place.notebook.change(workspace, move |work| work.attempt(&step).give(answer.clone()));
     };
     let label = ["Your prediction", "Your thoughts"][part as usize];
-    // A projector shows the choices, and nothing that the presenter once answered.
     let choice = move |text: String| {
         let own = StoredValue::new(text.clone());
-        let is_chosen = move || !classroom.is_presenting() && *given.read() == *own.read_value();
+        let is_chosen = move || *given.read() == *own.read_value();
         view! {
             <button
                 class="chip choice"
@@ -90,14 +105,13 @@ fn answer(place: Place, part: Part) -> AnyView {
         }
         .into_any();
     }
-    let hint = if is_kept(&workspace.own_profile.read_untracked()) { "" } else { " (a reload loses a guest's)" };
     view! {
         <Show when=move || !classroom.is_presenting()>
             <textarea
                 rows="1"
                 dir="auto"
                 aria-label=label
-                placeholder=format!("{label}{hint}")
+                placeholder=label
                 maxlength=Work::MOST_ANSWER_CHARACTERS
                 prop:value=given
                 on:input=move |event| give(event_target_value(&event))

@@ -10,12 +10,15 @@ use twofold_core::formats::link::LinkError;
 use twofold_core::lesson::{Lesson, Step};
 
 use super::Classroom;
+use super::notebook::Notebook;
 use super::shelf::{self, Shelved};
 use crate::links::{facts, invitation, link_view, profile_row};
 use crate::route::Route;
 use crate::widgets::Dialog;
 use crate::widgets::fields::{button, paragraph, row};
 use crate::workspace::Workspace;
+
+pub const GUEST_WARNING: &str = "You are a guest, so nothing is stored. Hand in before you reload or close the page.";
 
 /// A built-in lesson goes by its id, which keeps its QR code small.
 pub fn route_to(lesson: &Lesson, step: usize) -> Result<Route, LinkError> {
@@ -72,15 +75,28 @@ pub fn ShareDialog(lesson: Arc<Lesson>, #[prop(into)] on_close: Callback<()>) ->
     }
 }
 
-fn invite(found: Result<Arc<Lesson>, String>, step: usize, shelve: impl Fn(&Lesson) -> Shelved + 'static) -> AnyView {
-    let classroom = Classroom::get();
+fn invite(
+    found: Result<Arc<Lesson>, String>,
+    step: usize,
+    shelve: impl Fn(&Lesson) -> Shelved + Clone + 'static,
+) -> AnyView {
+    let (workspace, classroom) = (Workspace::get(), Classroom::get());
     let content = found.map(|lesson| {
-        let note = paragraph(
-            "muted",
-            "Your own profiles stay out of it. Your answers stay on this device until you hand them in.",
-        );
-        let (content, step) = (vec![contents(&lesson), note], step.min(lesson.steps.len() - 1));
-        (content, button("Join the lesson", "primary", move || classroom.go_to(shelve(&lesson), step)))
+        let (notebook, step) = (untrack(|| Notebook::of(workspace, &lesson)), step.min(lesson.steps.len() - 1));
+        let keeping = if notebook.is_guests() { GUEST_WARNING } else { "Your answers stay on this device until you hand them in." };
+        let mut content = vec![contents(&lesson), paragraph("muted", &format!("Your own profiles stay out of it. {keeping}"))];
+        let join = move || classroom.go_to(shelve(&lesson), step);
+        if let Some(name) = untrack(|| notebook.look(workspace, |work| work.is_begun().then(|| work.name.clone()))).flatten() {
+            let whose = if name.is_empty() { String::new() } else { format!(", by {name}") };
+            let join = join.clone();
+            let afresh = button("Not mine: start afresh", "", move || {
+                notebook.delete(workspace);
+                join();
+            });
+            let note = format!("This browser has answers to this lesson{whose}. Joining goes on with them, and starting afresh deletes them.");
+            content.push(row("note actions", vec![paragraph("grow", &note), afresh]));
+        }
+        (content, button("Join the lesson", "primary", join))
     });
     invitation("A lesson was shared with you", content)
 }

@@ -1,12 +1,16 @@
-//! The lessons that this browser has, built in or stored, and the user's work on each.
+//! The lessons that this browser has, built in or stored.
 
 use std::sync::Arc;
 
 use leptos::prelude::*;
+use serde_json::Value;
 use twofold_core::Id;
+use twofold_core::domain::maker::Maker;
 use twofold_core::keeping::adopt_lesson;
-use twofold_core::lesson::{self, Lesson, Library, SavedLesson, Work};
+use twofold_core::lesson::{self, Lesson, LessonError, Library, SavedLesson};
 
+use super::notebook::Notebook;
+use crate::browser::now;
 use crate::route::Route;
 use crate::workspace::Workspace;
 
@@ -19,19 +23,20 @@ pub struct Shelved {
 
 /// Or why it cannot run.
 pub fn open(workspace: Workspace, id: &Id) -> Result<Shelved, String> {
+    let missing = "This browser has no such lesson. Open its link or file again.";
     let lesson = match lesson::find(id) {
         Some(built_in) => built_in.clone(),
         None => {
-            let saved =
-                workspace.lessons.get(id).ok_or("This browser has no such lesson. Open its link or file again.")?;
-            let Workspace { characters, profiles, scenarios, .. } = workspace;
-            let (characters, profiles, scenarios) =
-                (characters.items.read(), profiles.items.read(), scenarios.items.read());
-            let library = Library { characters: &characters, profiles: &profiles, scenarios: &scenarios };
-            Lesson::open(&saved.file, library).map_err(|error| error.to_string())?
+            open_file(workspace, &workspace.lessons.get(id).ok_or(missing)?.file).map_err(|error| error.to_string())?
         }
     };
     Ok(Shelved { id: id.clone(), lesson: Arc::new(lesson) })
+}
+
+pub fn open_file(workspace: Workspace, file: &Value) -> Result<Lesson, LessonError> {
+    let Workspace { characters, profiles, scenarios, .. } = workspace;
+    let (characters, profiles, scenarios) = (characters.items.read(), profiles.items.read(), scenarios.items.read());
+    Lesson::open(file, Library { characters: &characters, profiles: &profiles, scenarios: &scenarios })
 }
 
 /// Adds a lesson that was sent, unless it is here already. Another edition of it stays beside it.
@@ -40,7 +45,7 @@ pub fn keep(workspace: Workspace, lesson: Lesson) -> Shelved {
     let is_same = |id: &Id| untrack(|| open(workspace, id)).is_ok_and(|own| own.lesson.file() == lesson.file());
     let id =
         lesson.built_in().map(|own| own.id.clone()).or_else(|| stored.into_iter().find(is_same)).unwrap_or_else(|| {
-            let saved = SavedLesson::new(lesson.file().clone(), &workspace.maker());
+            let saved = SavedLesson::new(lesson.file().clone(), &workspace.maker(), now());
             workspace.lessons.put(saved.clone());
             saved.id
         });
@@ -49,7 +54,8 @@ pub fn keep(workspace: Workspace, lesson: Lesson) -> Shelved {
 
 /// Opens the editor. What the lesson carries moves into the library first, except for a guest, who stores nothing.
 pub fn edit(workspace: Workspace, mut saved: SavedLesson) {
-    let maker = workspace.maker();
+    // Not as the class, which is offered copies that end with it.
+    let maker = Maker::of(&workspace.own_profile.read_untracked());
     if let Some(lesson) =
         Lesson::open(&saved.file, Library::default()).ok().filter(|_| saved.carries_things() && !maker.is_guest)
     {
@@ -61,27 +67,19 @@ pub fn edit(workspace: Workspace, mut saved: SavedLesson) {
     Route::EditLesson(saved.id).open();
 }
 
-/// Looks at the work of whoever is at the page, if they have begun.
-pub fn with_work<R>(workspace: Workspace, lesson: &Lesson, look: impl FnOnce(&Work) -> R) -> Option<R> {
-    let id = Work::id_of(&lesson.id, &workspace.own_profile.read());
-    workspace.answers.items.read().iter().find(|work| work.id == id).map(look)
-}
-
-pub fn change_work(workspace: Workspace, lesson: &Lesson, change: impl Fn(&mut Work) + 'static) {
-    workspace.answers.change(&Work::new(&lesson.id, &workspace.own_profile.read_untracked()), change);
-}
-
 /// A step of a lesson.
 #[derive(Clone, PartialEq)]
 pub struct Place {
     pub shelved: Shelved,
     /// From 0.
     pub index: usize,
+    pub notebook: Notebook,
 }
 
 impl Place {
-    pub fn new(shelved: Shelved, index: usize) -> Option<Self> {
-        (index < shelved.lesson.steps.len()).then_some(Self { shelved, index })
+    pub fn new(workspace: Workspace, shelved: Shelved, index: usize) -> Option<Self> {
+        let notebook = Notebook::of(workspace, &shelved.lesson);
+        (index < shelved.lesson.steps.len()).then_some(Self { shelved, index, notebook })
     }
 
     pub fn lesson(&self) -> &Lesson {
@@ -97,8 +95,8 @@ impl Place {
     }
 
     /// It changes when there is something else to set up.
-    pub fn key(&self) -> [Id; 3] {
-        [self.shelved.id.clone(), self.step().id.clone(), self.step().edition()]
+    pub fn key(&self) -> [Id; 4] {
+        [self.shelved.id.clone(), self.step().id.clone(), self.step().edition(), self.notebook.owner.clone()]
     }
 
     pub fn route(&self) -> Route {

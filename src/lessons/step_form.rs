@@ -43,8 +43,30 @@ fn blank_trial(instrument: Instrument) -> Value {
     json!({ "instrument": instrument.id(), "setup": instrument.example() })
 }
 
-pub fn blank() -> Value {
-    json!({ "title": "New step", "try": "Send the message, and read the replies.", "compare": blank_view("compare") })
+/// What there is to do in the step's view.
+pub fn usual_try(step: &Value) -> &'static str {
+    match view_of(step) {
+        "compare" => "Send the message, and read the replies.",
+        "lab" => "Run it, and read the finding.",
+        "stage" => "Play the run.",
+        "studio" => "Change the character, and press “Try the draft”.",
+        _ if step["profile"] == "rank" => "Choose a list, and rank it.",
+        _ => "Read the facts.",
+    }
+}
+
+fn view_of(step: &Value) -> &'static str {
+    VIEWS.iter().map(|&(field, _)| field).find(|field| !step[field].is_null()).unwrap_or_default()
+}
+
+/// It keeps the profile and the character of the step before it.
+pub fn blank(previous: &Value) -> Value {
+    let mut step = json!({ "title": "New step", "as": previous["as"], "compare": blank_view("compare") });
+    if let Some(character) = previous.pointer("/compare/character") {
+        step["compare"]["character"] = character.clone();
+    }
+    step["try"] = usual_try(&step).into();
+    step
 }
 
 pub fn form(step: &Place) -> AnyView {
@@ -58,16 +80,16 @@ pub fn form(step: &Place) -> AnyView {
         )
     };
     let (source, target, shown) = (step.clone(), step.clone(), step.clone());
-    let view = Memo::new(move |_| {
-        source
-            .with(|step| VIEWS.iter().map(|&(field, _)| field).find(|field| !step[field].is_null()).unwrap_or_default())
-    });
+    let view = Memo::new(move |_| source.with(view_of));
     let undos = Workspace::get().undos;
     let change_view = move |field: String| {
         let (before, target) = (untrack(|| target.get()), target.clone());
         let mut step = before.clone();
         VIEWS.iter().for_each(|(field, _)| drop(step.take_out(field)));
         step[&field] = blank_view(&field);
+        if before["try"] == usual_try(&before) {
+            step["try"] = usual_try(&step).into();
+        }
         target.set(step);
         // The steps may have been reordered by then.
         let put_back = move || {

@@ -19,6 +19,7 @@ use web_sys::{Blob, File};
 
 pub use client::Client;
 use gathering::Files;
+pub use gathering::helper_bytes;
 pub use shelf::Shelf;
 pub use status::{DownloadOffer, LanguageOffer, ModelStatus, NeedsModel, Offers};
 

@@ -73,6 +73,10 @@ fn offered() -> Vec<&'static Model> {
     [named, others].concat()
 }
 
+fn whole_size(model: &Model) -> String {
+    megabytes(model.bytes + helper_bytes(Some(model)))
+}
+
 /// The models to choose from, or the progress of the one that was chosen.
 #[component]
 pub fn Offers() -> impl IntoView {
@@ -88,7 +92,7 @@ pub fn Offers() -> impl IntoView {
                 on:click=move |_| models.load(model.id.as_str().into())
             >
                 <strong>
-                    "Load "{model.name.as_str()}" · "{megabytes(model.bytes)}
+                    "Load "{model.name.as_str()}" · "{whole_size(model)}
                     {move || is_kept().then_some(", already here")}
                 </strong>
                 <span>{model.advice.as_str()}</span>
@@ -98,11 +102,10 @@ pub fn Offers() -> impl IntoView {
     view! {
         <ModelStatus />
         <Show when=move || *models.state.read() != State::Loading>
-            <p class="muted lead">"To try your own:"</p>
+            <p class="muted lead">"To run it live:"</p>
             <div class="offers">{offered().into_iter().enumerate().map(offer).collect_view()}</div>
             <p class="muted terms">
-                "Downloaded once and kept in this browser, with "{megabytes(helper_bytes(CATALOGUE.chat.first()))}
-                " of helpers that find your facts and watch your limits."
+                "Downloaded once and kept in this browser. The sizes include helpers that find your facts and watch your limits."
             </p>
         </Show>
     }
@@ -116,13 +119,18 @@ pub fn DownloadOffer(#[prop(into)] on_cancel: Callback<()>) -> impl IntoView {
         let is_kept = models.shelf.models.get(&model.id.as_str().into()).is_some_and(|saved| saved.is_complete);
         let label = match is_kept {
             true => format!("Start {}", model.name),
-            false => format!("Download {} · {}", model.name, megabytes(model.bytes + helper_bytes(Some(model)))),
+            false => format!("Download {} · {}", model.name, whole_size(model)),
         };
-        button(&label, if index == 0 { "primary" } else { "" }, move || models.load(model.id.as_str().into()))
+        view! {
+            <button class="offer" class:primary=index == 0 on:click=move |_| models.load(model.id.as_str().into())>
+                <strong>{label}</strong>
+                <span>{model.advice.as_str()}</span>
+            </button>
+        }
     };
     view! {
         <div class="download actions" role="status">
-            <p class="grow">"This needs the live model. It comes once, with its helpers, and then answers."</p>
+            <p class="grow">"This needs the live model. It downloads once, and then answers."</p>
             {move || offered().into_iter().enumerate().map(offer).collect_view()}
             {button("Not now", "quiet", move || on_cancel.run(()))}
         </div>

@@ -53,7 +53,8 @@ pub fn Files() -> impl IntoView {
         }
         (false, name) => {
             format!(
-                "“{name}” will go, with its facts, memories, conversations, results and answers to lessons, and the characters made from it."
+                "“{name}” will go, with its facts, memories, conversations, results and answers to lessons, and the characters made from it.{}",
+                workspace.lessons_that_need(&workspace.profile_id.read())
             )
         }
     });

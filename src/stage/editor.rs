@@ -33,7 +33,11 @@ fn editor(id: Id) -> AnyView {
     let (own, found, maker) = (workspace.scenarios.get(&id), find_scenario(workspace, &id), workspace.maker());
     let is_own = own.as_ref().is_some_and(|own| maker.may_change(own));
     let question = own.filter(|own| maker.may_delete(own)).map(|own| {
-        format!("“{}” will go, with every profile's runs of it. You can undo this.", own.file["title"].text())
+        format!(
+            "“{}” will go, with every profile's runs of it. You can undo this.{}",
+            own.file["title"].text(),
+            workspace.lessons_that_need(&own.id)
+        )
     });
     let (drafts, editor) = (Drafts::get(), Route::EditScenario(id.clone()));
     if found.is_none() && id.as_str() != "new" && !untrack(|| drafts.unsaved()).contains(&editor) {

@@ -73,7 +73,7 @@ pub fn Scenarios() -> impl IntoView {
                         accept=".json"
                         on_pick=UnsyncCallback::new(move |picked| files::import(workspace, director, picked, problem))
                     />
-                    <a class="button" href=Route::EditScenario("new".into()).href()>
+                    <a class="button primary" href=Route::EditScenario("new".into()).href()>
                         "New scenario"
                     </a>
                 </div>

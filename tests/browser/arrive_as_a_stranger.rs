@@ -34,8 +34,9 @@ async fn one_tap_shows_both_replies_on_a_slow_link_with_no_weights() -> Result<(
 #[tokio::test]
 async fn a_recording_has_its_prompt_and_lens_and_a_typed_message_is_answered_after_the_download() -> Result<()> {
     let visit = Visit::to(site()).await?;
-    visit.press("Bolt").await?;
     visit.press("a book").await?;
+    visit.press("Bolt").await?;
+    visit.wait_until("document.querySelector('.speaker')?.innerText.includes(arguments[0])", "Bolt").await?;
     assert!(visit.prompt("profile").await?.contains("<|im_start|>user\nThe user says: \"I love science fiction.\""));
     visit.press_in("[data-pane=role]", "Lens").await?;
     visit.click(".words [data-character='3']").await?;

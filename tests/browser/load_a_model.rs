@@ -17,7 +17,7 @@ async fn a_later_visit_loads_the_last_model_without_downloading_it() -> Result<(
     })))
     .await?;
     visit.wait_for("body[data-model=none]").await?;
-    assert!(visit.text("[data-load=smollm2-360m]").await?.contains("386 MB"));
+    assert!(visit.text("[data-load=smollm2-360m]").await?.contains("517 MB"));
     assert_eq!(requests.load(SeqCst), 0);
 
     visit.click("[data-load=smollm2-135m]").await?;

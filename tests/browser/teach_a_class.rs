@@ -184,3 +184,52 @@ async fn a_guests_answers_outlast_the_lesson_and_are_never_stored() -> Result<()
     visit.wait_for_text("The lesson cannot go on").await?;
     visit.press("Leave the lesson").await
 }
+
+#[tokio::test]
+async fn neither_the_projector_nor_the_next_student_gets_the_last_ones_answers() -> Result<()> {
+    let visit = Visit::to(site()).await?;
+    visit.go("lessons/two-kinds/3").await?;
+    visit.press("Join the lesson").await?;
+    visit.press("Yes").await?;
+    visit.press("Try it").await?;
+    let shown = "[data-recording], .choice[aria-pressed=true]";
+    for (button, count) in [("Present", "0"), ("Stop presenting", "3")] {
+        visit.press(button).await?;
+        visit.wait_until(&format!("document.querySelectorAll(arguments[0]).length === {count}"), shown).await?;
+    }
+    visit.press("Finish").await?;
+    visit.fill("Your name", "Bo").await?;
+    visit.press("Close").await?;
+
+    visit.go("lessons/two-kinds/3").await?;
+    visit.wait_for_text("This browser has answers to this lesson, by Bo.").await?;
+    visit.press("Not mine: start afresh").await?;
+    visit.wait_for(".choice").await?;
+    assert_eq!((visit.texts(shown).await?.len(), visit.database::<usize>("answers", "count()").await?), (0, 0));
+    Ok(())
+}
+
+#[tokio::test]
+async fn a_second_tab_follows_the_step_and_loses_no_run() -> Result<()> {
+    let visit = Visit::to(site()).await?;
+    visit.go("lessons/personality/2").await?;
+    visit.press("Join the lesson").await?;
+    visit.press("Try it").await?;
+    visit.wait_for("body:not([data-saving]) [data-recording]").await?;
+    let client = &visit.browser.client;
+    let (first, address) = (client.window().await?, client.current_url().await?);
+    client.switch_to_window(client.new_window(true).await?.handle).await?;
+    client.goto(address.as_str()).await?;
+    visit.wait_for("[data-recording]").await?;
+    visit.press("Next step").await?;
+    visit.press("Try it").await?;
+    visit.wait_for("[data-instrument] [data-recording]").await?;
+
+    client.switch_to_window(first).await?;
+    visit.wait_for("[data-instrument] [data-recording]").await?;
+    visit.press("Back").await?;
+    visit.wait_for("[data-pane] [data-recording]").await?;
+    let (shown, _) = visit.hand_in("Ana", "does-it-have-a-personality-ana.json").await?;
+    assert_eq!(shown.matches("Recording of").count(), 3);
+    Ok(())
+}

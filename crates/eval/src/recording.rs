@@ -1,4 +1,4 @@
-//! `cargo xtask record`: has the real model answer the suggestions and the built-in lessons.
+//! `cargo xtask record`: has the real model answer the suggestions, and run the built-in lessons, instruments and scenarios.
 
 use std::cell::RefCell;
 use std::collections::BTreeMap;
@@ -13,6 +13,7 @@ use twofold_core::chat::turn::Scene;
 use twofold_core::domain::character::{self, Character};
 use twofold_core::domain::library::FACES;
 use twofold_core::domain::pane::Pane;
+use twofold_core::domain::preferences::Preferences;
 use twofold_core::domain::profile::{self, Origin, Profile};
 use twofold_core::domain::settings::Options;
 use twofold_core::lab::lens::{Lens, Word};
@@ -21,7 +22,7 @@ use twofold_core::lesson::LESSONS;
 use twofold_core::personalize::index::Index;
 use twofold_core::recording::{self, Content, RECORDINGS, RecordedReply, RecordedWord, Recording, STARTERS};
 use twofold_core::report::rounded;
-use twofold_core::stage::{Backstage, Run};
+use twofold_core::stage::{self, Backstage, Run};
 use twofold_interface::{AddOnRequest, Engine, EngineError, Event, Events, Priority, Request};
 
 use crate::bench::{root, runtime};
@@ -76,6 +77,13 @@ fn scripts() -> Result<BTreeMap<Id, Script>> {
         if let Some(scenario) = step.stage.as_ref().and_then(|id| lesson.scenario(id)) {
             scripts.push(Script::Run(Run::prepare(scenario, None, settings, &find_character)?.into()));
         }
+    }
+    let usual = Preferences::default().options();
+    scripts.extend(Instrument::ALL.map(|instrument| Script::Report(instrument, instrument.example(), usual.clone())));
+    for scenario in stage::BUILT_IN.iter() {
+        let run = Run::prepare(scenario, None, usual.settings, &find_character)?;
+        // Nobody can stand in for the visitor in a recording.
+        scripts.extend(run.taken.is_empty().then(|| Script::Run(run.into())));
     }
     Ok(scripts.into_iter().map(|script| (script.key(), script)).collect())
 }

@@ -225,7 +225,7 @@ impl Packing<'_> {
 }
 
 fn gone(noun: &str) -> String {
-    format!("a {noun} that it names is neither in the lesson nor in the library.")
+    format!("its {noun} has been deleted, or is missing from the file.")
 }
 
 /// A form leaves a null where a field was emptied.

@@ -80,9 +80,14 @@ impl Gathering {
             _ if self.lesson.as_ref().is_some_and(|(lesson, _)| *lesson != hand_in.lesson) => {
                 Some((file, format!("It answers another lesson, “{}”.", shorten(&hand_in.title, 80))))
             }
-            Some((other, kept)) if kept.steps == hand_in.steps => {
-                Some((file, format!("It was given twice: {other} is the same.")))
-            }
+            Some((other, kept)) if kept.steps == hand_in.steps => Some((
+                file.clone(),
+                if *other == file {
+                    "It was given twice.".into()
+                } else {
+                    format!("It was given twice: {other} is the same.")
+                },
+            )),
             Some((other, kept)) if kept.time >= hand_in.time => Some((file, superseded(other))),
             None if self.hand_ins.len() >= Self::MOST_FILES => {
                 Some((file, format!("A class can have {} files.", Self::MOST_FILES)))
@@ -111,10 +116,7 @@ impl Gathering {
                 entries.iter().flat_map(|&(student, entry)| entry.answers.iter().map(move |own| (student, own)));
             let outcomes =
                 entries.iter().flat_map(|&(student, entry)| entry.outcomes.iter().map(move |own| (student, own)));
-            let mut tallies: Vec<_> = grouped(answers, |(_, own)| (own.part, &own.question, &own.choices))
-                .iter()
-                .map(|own| tally(own))
-                .collect();
+            let mut tallies: Vec<_> = grouped(answers, |(_, own)| own.asked()).iter().map(|own| tally(own)).collect();
             tallies.sort_by_key(|tally| tally.part);
             let column =
                 |own: Vec<(usize, &Outcome)>| Column { title: own[0].1.title.clone(), outcomes: alike(own, |own| own) };

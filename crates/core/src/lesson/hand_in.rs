@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::file::{MOST_CHOICES, MOST_FILE_BYTES, MOST_STEPS};
-use super::{Desk, Lesson, Part, Step, Work};
+use super::{Answer, Attempt, Desk, Lesson, Part, Step, Work};
 use crate::base::loose::Loose;
 use crate::base::text::{file_stem, shorten};
 use crate::base::{Id, Time};
@@ -40,15 +40,6 @@ pub struct Entry {
     pub outcomes: Vec<Outcome>,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Answer {
-    pub part: Part,
-    pub question: String,
-    pub choices: Vec<String>,
-    /// Empty if it was not answered.
-    pub text: String,
-}
-
 /// A reply, an instrument's findings, or what a cast came to.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Outcome {
@@ -77,23 +68,22 @@ pub enum HandInError {
 
 impl HandIn {
     pub fn new(work: &Work, lesson: &Lesson, time: Time) -> Self {
-        let entry = |step: &Step| {
-            let answer = |part| {
-                let ((question, choices), text) = (step.asks(part), work.answer(&step.id, part).trim().into());
-                (!question.trim().is_empty()).then(|| Answer {
-                    part,
-                    question: question.into(),
-                    choices: choices.into(),
-                    text,
-                })
-            };
-            Entry {
-                id: step.id.clone(),
-                title: step.title.clone(),
-                answers: Part::ALL.into_iter().filter_map(answer).collect(),
-                outcomes: work.attempts.get(&step.id).map(|attempt| outcomes(&attempt.desk)).unwrap_or_default(),
-            }
+        let of_attempt = |(id, attempt): (&Id, &Attempt)| Entry {
+            id: id.clone(),
+            title: attempt.title.clone(),
+            answers: attempt.answers.iter().map(|own| Answer { text: own.text.trim().into(), ..own.clone() }).collect(),
+            outcomes: outcomes(&attempt.desk),
         };
+        let of_step = |step: &Step| {
+            let mut entry = of_attempt((&step.id, work.attempts.get(&step.id).unwrap_or(&Attempt::default())));
+            let is_open = |&part: &Part| !step.asks(part).0.trim().is_empty() && work.answer(step, part).is_empty();
+            entry.answers.extend(Part::ALL.into_iter().filter(is_open).map(|part| Answer::new(step, part, "")));
+            entry.answers.sort_by_key(|answer| answer.part);
+            Entry { title: step.title.clone(), ..entry }
+        };
+        // A later file stands in for an earlier one, so it has the steps that the teacher has since removed.
+        let removed =
+            work.attempts.iter().filter(|(id, own)| own.is_begun() && lesson.steps.iter().all(|step| step.id != **id));
         Self {
             format: FORMAT.into(),
             version: VERSION,
@@ -102,7 +92,7 @@ impl HandIn {
             title: lesson.title.clone(),
             name: work.name.trim().into(),
             time,
-            steps: lesson.steps.iter().map(entry).collect(),
+            steps: lesson.steps.iter().map(of_step).chain(removed.take(MOST_STEPS).map(of_attempt)).collect(),
         }
     }
 
@@ -137,7 +127,7 @@ impl HandIn {
         let is_whole = |own: &Self| {
             let mut answers = own.steps.iter().flat_map(|entry| &entry.answers);
             own.version == VERSION
-                && own.steps.len() <= MOST_STEPS
+                && own.steps.len() <= 2 * MOST_STEPS
                 && answers.all(|answer| answer.choices.len() <= MOST_CHOICES)
         };
         let read = serde_json::from_str(&text).ok().filter(is_whole);

@@ -12,12 +12,12 @@ use std::sync::LazyLock;
 
 pub use file::{LessonError, Library, MOST_FILE_BYTES};
 pub use gathering::{Column, Gathering, Group, StepAnswers, Tally};
-pub use hand_in::{Answer, Entry, HandIn, HandInError, Outcome};
+pub use hand_in::{Entry, HandIn, HandInError, Outcome};
 pub(crate) use references::{Sort, rename};
 pub use saved::{SavedLesson, step_of_compare};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-pub use work::{Attempt, Desk, Work};
+pub use work::{Answer, Attempt, Desk, Work};
 
 use crate::base::Id;
 use crate::domain::character::Character;

@@ -29,8 +29,31 @@ pub struct Work {
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Attempt {
-    pub answers: BTreeMap<Part, String>,
+    /// The step's, in case a later edition of the lesson lacks it.
+    pub title: String,
+    /// Each stays with its question, so one that the teacher has reworded has an answer to each wording.
+    pub answers: Vec<Answer>,
     pub desk: Desk,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Answer {
+    pub part: Part,
+    pub question: String,
+    pub choices: Vec<String>,
+    /// Empty if it was not answered.
+    pub text: String,
+}
+
+impl Answer {
+    pub fn new(step: &Step, part: Part, text: &str) -> Self {
+        let (question, choices) = step.asks(part);
+        Self { part, question: question.into(), choices: choices.into(), text: text.into() }
+    }
+
+    pub(super) fn asked(&self) -> (Part, &str, &[String]) {
+        (self.part, &self.question, &self.choices)
+    }
 }
 
 /// All that was run in a step. It is the class's, and is put back when the step shows again.
@@ -56,8 +79,14 @@ impl Desk {
 }
 
 impl Attempt {
-    fn is_begun(&self) -> bool {
-        self.desk.has_runs() || self.answers.values().any(|answer| !answer.trim().is_empty())
+    /// An empty one takes the earlier answer back.
+    pub fn give(&mut self, answer: Answer) {
+        self.answers.retain(|own| own.asked() != answer.asked());
+        self.answers.extend((!answer.text.is_empty()).then_some(answer));
+    }
+
+    pub(super) fn is_begun(&self) -> bool {
+        self.desk.has_runs() || self.answers.iter().any(|answer| !answer.text.trim().is_empty())
     }
 }
 
@@ -65,21 +94,34 @@ impl Work {
     pub const MOST_ANSWER_CHARACTERS: usize = 4000;
     pub const MOST_NAME_CHARACTERS: usize = 60;
 
-    pub fn id_of(lesson: &Id, profile: &Id) -> Id {
-        Id::of(&(Self::KIND, lesson, profile))
-    }
-
     pub fn new(lesson: &Id, profile: &Id) -> Self {
-        let id = Self::id_of(lesson, profile);
+        let id = Id::of(&(Self::KIND, lesson, profile));
         Self { id, lesson: lesson.clone(), profile: profile.clone(), mark: Id::random(), ..Self::default() }
     }
 
-    pub fn answer(&self, step: &Id, part: Part) -> &str {
-        self.attempts.get(step).and_then(|attempt| attempt.answers.get(&part)).map_or("", String::as_str)
+    fn answers(&self, step: &Step, part: Part) -> impl DoubleEndedIterator<Item = &Answer> {
+        self.attempts.get(&step.id).into_iter().flat_map(|attempt| &attempt.answers).filter(move |own| own.part == part)
     }
 
-    pub fn attempt(&mut self, step: &Id) -> &mut Attempt {
-        self.attempts.entry(step.clone()).or_default()
+    /// To the question as the step words it.
+    pub fn answer(&self, step: &Step, part: Part) -> &str {
+        let unanswered = Answer::new(step, part, "");
+        self.answers(step, part).find(|own| own.asked() == unanswered.asked()).map_or("", |own| &own.text)
+    }
+
+    /// The latest answer to another wording, while this one has none.
+    pub fn earlier_answer(&self, step: &Step, part: Part) -> Option<&Answer> {
+        self.answers(step, part).next_back().filter(|_| self.answer(step, part).is_empty())
+    }
+
+    pub fn attempt(&mut self, step: &Step) -> &mut Attempt {
+        let attempt = self.attempts.entry(step.id.clone()).or_default();
+        attempt.title.clone_from(&step.title);
+        attempt
+    }
+
+    pub fn is_begun(&self) -> bool {
+        self.attempts.values().any(Attempt::is_begun)
     }
 
     /// Empty if the teacher has since changed what the step sets up.
@@ -109,13 +151,10 @@ impl Stored for Work {
         if self.name.is_empty() {
             self.name.clone_from(&earlier.name);
         }
-        for (step, Attempt { answers, desk }) in &earlier.attempts {
-            let own = self.attempt(step);
-            for (&part, answer) in answers {
-                let own = own.answers.entry(part).or_default();
-                if own.trim().is_empty() {
-                    own.clone_from(answer);
-                }
+        for (step, attempt @ Attempt { answers, desk, .. }) in &earlier.attempts {
+            let own = self.attempts.entry(step.clone()).or_insert_with(|| attempt.clone());
+            for answer in answers {
+                own.answers.extend(own.answers.iter().all(|own| own.asked() != answer.asked()).then(|| answer.clone()));
             }
             if !own.desk.has_runs() && desk.has_runs() {
                 own.desk = desk.clone();

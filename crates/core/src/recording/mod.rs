@@ -1,4 +1,4 @@
-//! What the real model made of the suggestions and the built-in lessons, for a visitor who has no model yet.
+//! What the real model made of the suggestions and of all else that is built in, for a visitor who has no model yet.
 //!
 //! `cargo xtask record` makes them. Each is found by all that decided it, so no other set-up is ever shown one.
 

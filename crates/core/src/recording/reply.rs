@@ -99,6 +99,11 @@ impl Playback {
         conversation.turns.iter().flat_map(|turn| turn.replies.values()).all(|reply| is_label(&reply.model))
     }
 
+    /// The message of the recording that `conversation` shows, if it has only recordings.
+    pub fn showing(conversation: &Conversation) -> Option<&str> {
+        conversation.last_turn().filter(|_| Self::fits(conversation)).map(|last| last.text.as_str())
+    }
+
     /// For a screen reader.
     pub fn announcement(&self) -> String {
         self.turn.replies.iter().map(|(pane, reply)| format!("{}, recorded: {}\n", pane.title(), reply.text)).collect()

@@ -13,7 +13,7 @@ use twofold_core::domain::profile::{self, Invented};
 use twofold_core::formats::link::Setup;
 use twofold_core::keeping::adopt_lesson;
 use twofold_core::lesson::{
-    Gathering, HandIn, HandInError, LESSONS, Lesson, LessonError, Library, Part, SavedLesson, Work,
+    Answer, Gathering, HandIn, HandInError, LESSONS, Lesson, LessonError, Library, Part, SavedLesson, Work,
 };
 use twofold_core::stage::{self, SavedScenario};
 
@@ -33,7 +33,7 @@ impl Teacher {
         let invented = Profile { is_invented: true, ..profile(&["I keep bees.", "I fear heights."]) };
         let mut scenario = SavedScenario::new(stage::BUILT_IN[0].file.clone(), &Maker::of(&invented.id));
         scenario.file["cast"][0]["character"] = json!(character.id);
-        let mut file = SavedLesson::blank(&Maker::of(&invented.id)).file;
+        let mut file = SavedLesson::blank(&Maker::of(&invented.id), 0).file;
         file["steps"] = json!([
             {
                 "id": "a", "title": "Ask", "predict": "Which?", "predict_choices": ["This", "That"], "discuss": "Why?",
@@ -66,7 +66,12 @@ fn unpacked(link: &str) -> String {
 
 fn hand_in(lesson: &Lesson, name: &str, answers: [&str; 2]) -> HandIn {
     let mut work = Work { name: name.into(), ..Work::new(&lesson.id, &"own".into()) };
-    work.attempt(&"a".into()).answers.extend(Part::ALL.into_iter().zip(answers.map(String::from)));
+    for step in lesson.steps.iter().filter(|step| step.id.as_str() == "a") {
+        Part::ALL
+            .into_iter()
+            .zip(answers)
+            .for_each(|(part, text)| work.attempt(step).give(Answer::new(step, part, text)));
+    }
     HandIn::new(&work, lesson, 1)
 }
 
@@ -132,7 +137,7 @@ fn a_lesson_follows_its_profile_and_never_takes_a_real_one() {
 #[test]
 fn a_file_cannot_name_what_it_does_not_carry_and_a_fault_names_its_step() {
     let teacher = Teacher::new();
-    assert!(Lesson::read(&teacher.file.to_string()).unwrap_err().to_string().starts_with("Step 1: a character"));
+    assert!(Lesson::read(&teacher.file.to_string()).unwrap_err().to_string().starts_with("Step 1: its character"));
     let lesson = teacher.open().unwrap();
     let fault = |pointer: &str, value: Value| {
         let mut file = lesson.file().clone();
@@ -160,7 +165,7 @@ fn a_hand_in_has_each_reply_once_and_none_by_a_real_persons_character() {
     chat.scene.character = Character::of_profile(&profile(&["I have a secret."]));
     chat.send("Two");
     let mut work = Work::new(&lesson.id, &"own".into());
-    work.attempt(&"a".into()).desk.conversations = chat.conversations();
+    work.attempt(&lesson.steps[0]).desk.conversations = chat.conversations();
     let outcomes = HandIn::new(&work, &lesson, 0).steps.remove(0).outcomes;
     let texts: Vec<_> = outcomes.iter().map(|own| (own.message.as_str(), own.text.as_str())).collect();
     assert_eq!(
@@ -168,6 +173,31 @@ fn a_hand_in_has_each_reply_once_and_none_by_a_real_persons_character() {
         [("One", "Reply in plain."), ("One", "Reply in role."), ("One", "Mine"), ("Two", "Reply in plain.")]
     );
     assert!(outcomes[2].source.ends_with("Rewritten by you."));
+}
+
+#[test]
+fn an_answer_stays_with_its_question_when_the_teacher_rewords_or_removes_it() {
+    let mut teacher = Teacher::new();
+    let first = teacher.open().unwrap();
+    let mut work = Work::new(&first.id, &"own".into());
+    work.attempt(&first.steps[0]).give(Answer::new(&first.steps[0], Part::Predict, "This"));
+    let answers = |lesson: &Lesson, place: usize| -> Vec<_> {
+        HandIn::new(&work, lesson, 0).steps[place]
+            .answers
+            .iter()
+            .map(|own| format!("{} {}", own.question, own.text))
+            .collect()
+    };
+    teacher.file["steps"][0]["predict"] = json!("Which lies?");
+    let second = teacher.open().unwrap();
+    assert_eq!(answers(&second, 0), ["Which? This", "Which lies? ", "Why? "]);
+    assert_eq!(work.earlier_answer(&second.steps[0], Part::Predict).unwrap().text, "This");
+    assert_eq!(
+        (work.answer(&second.steps[0], Part::Predict), work.earlier_answer(&first.steps[0], Part::Predict)),
+        ("", None)
+    );
+    teacher.file["steps"].as_array_mut().unwrap().remove(0);
+    assert_eq!(answers(&teacher.open().unwrap(), 2), ["Which? This"]);
 }
 
 #[test]
@@ -212,17 +242,17 @@ fn a_class_is_counted_and_each_stray_file_is_named() {
 #[test]
 fn answers_go_with_their_profile_and_a_restore_keeps_both_sides() {
     let (own, lesson) = (Id::from("own"), &LESSONS[0]);
-    let work = |step: &str, text: &str| {
+    let work = |step: usize, text: &str| {
         let mut work = Work::new(&lesson.id, &own);
-        work.attempt(&step.into()).answers.insert(Part::Discuss, text.into());
+        work.attempt(&lesson.steps[step]).give(Answer::new(&lesson.steps[step], Part::Discuss, text));
         work
     };
-    let mut earlier = work("1", "Old");
-    earlier.attempts.extend(work("2", "Kept").attempts);
-    let lessons = vec![SavedLesson::copy_of(lesson, &Maker::of(&own))];
+    let mut earlier = work(0, "Old");
+    earlier.attempts.extend(work(1, "Kept").attempts);
+    let lessons = vec![SavedLesson::copy_of(lesson, &Maker::of(&own), 0)];
     let mut saved = Backup::read(&Backup { answers: vec![earlier], lessons, ..Backup::default() }.write()).unwrap();
-    let changes = saved.clone().changes_to(&Backup { answers: vec![work("1", "New")], ..Backup::default() });
-    assert_eq!(["1", "2"].map(|step| changes.answers[0].answer(&step.into(), Part::Discuss)), ["New", "Kept"]);
+    let changes = saved.clone().changes_to(&Backup { answers: vec![work(0, "New")], ..Backup::default() });
+    assert_eq!([0, 1].map(|step| changes.answers[0].answer(&lesson.steps[step], Part::Discuss)), ["New", "Kept"]);
     assert_eq!(changes.lessons, saved.lessons);
     saved.leave_out(&[own].into());
     assert_eq!((saved.answers.len(), saved.lessons.len()), (0, 1));

@@ -6,7 +6,7 @@ use anyhow::{Context, Result};
 use serde::Serialize;
 use serde_json::json;
 use twofold_core::chat::turn::Scene;
-use twofold_core::lesson::{HandIn, LESSONS, Lesson, Part, Work};
+use twofold_core::lesson::{Answer, HandIn, LESSONS, Lesson, Part, Work};
 use twofold_core::recording::Playback;
 use twofold_harness::browser::Browser;
 use twofold_harness::page::Page;
@@ -71,10 +71,10 @@ async fn first_visit(server: &Server, is_phone: bool) -> Result<(Page, f64)> {
 fn hand_in(lesson: &Lesson, student: usize) -> Result<HandIn> {
     let mut work = Work { name: format!("Student {student}"), ..Work::new(&lesson.id, &"own".into()) };
     for step in &lesson.steps {
-        let attempt = work.attempt(&step.id);
+        let attempt = work.attempt(step);
         for part in Part::ALL {
             let (choices, written) = (step.asks(part).1, format!("Thought {student}. ").repeat(20));
-            attempt.answers.insert(part, choices.iter().cycle().nth(student).cloned().unwrap_or(written));
+            attempt.give(Answer::new(step, part, choices.iter().cycle().nth(student).unwrap_or(&written)));
         }
         let question = step.compare.as_ref().context("the lesson has a step outside Compare")?;
         let mut scene = Scene::new(lesson.person(step).profile().clone(), question.panes.clone(), "");

@@ -20,7 +20,7 @@ use twofold_core::lab::lens::{Lens, Word};
 use twofold_core::lab::{self, Instrument};
 use twofold_core::lesson::LESSONS;
 use twofold_core::personalize::index::Index;
-use twofold_core::recording::{self, Content, RECORDINGS, RecordedReply, RecordedWord, Recording, STARTERS};
+use twofold_core::recording::{self, Content, RecordedReply, RecordedWord, Recording, STARTERS};
 use twofold_core::report::rounded;
 use twofold_core::stage::{self, Backstage, Run};
 use twofold_interface::{AddOnRequest, Engine, EngineError, Event, Events, Priority, Request};
@@ -210,7 +210,7 @@ pub async fn run(is_all: bool) -> Result<()> {
     let (engine, index, files, mut lines) = (runtime(model(), false)?, Index::default(), files()?, String::new());
     for (key, script) in scripts()? {
         let stamp = script.stamp(&engine, &index, &files).await;
-        let recording = match RECORDINGS.get(&key).filter(|kept| kept.stamp == stamp && !is_all) {
+        let recording = match recording::find(&key).filter(|kept| kept.stamp == stamp && !is_all) {
             Some(kept) => kept.clone(),
             None => {
                 println!("{}", script.title());
@@ -232,10 +232,10 @@ mod tests {
     fn no_recording_is_missing_stale_or_left_over() -> Result<()> {
         let (engine, index, files, scripts) = (runtime(model(), false)?, Index::default(), files()?, scripts()?);
         let is_stale = |(key, script): &(&Id, &Script)| {
-            RECORDINGS.get(key).is_none_or(|kept| kept.stamp != block_on(script.stamp(&engine, &index, &files)))
+            recording::find(key).is_none_or(|kept| kept.stamp != block_on(script.stamp(&engine, &index, &files)))
         };
         let stale: Vec<_> = scripts.iter().filter(is_stale).map(|(_, script)| script.title()).collect();
-        assert!(stale.is_empty() && RECORDINGS.len() == scripts.len(), "run cargo xtask record: {stale:#?}");
+        assert!(stale.is_empty() && recording::count() == scripts.len(), "run cargo xtask record: {stale:#?}");
 
         let Some(Script::Reply(scene, pane, message)) = scripts.values().find(|own| matches!(own, Script::Reply(..)))
         else {
@@ -257,7 +257,7 @@ mod tests {
             let mut plan = block_on(scene.plan(&engine, &index, message, 0))?;
             block_on(plan.answer(&engine));
             for (pane, reply) in plan.turn.replies {
-                let kept = RECORDINGS.get(&RecordedReply::key(&scene, pane, message)).map(|kept| &kept.content);
+                let kept = recording::find(&RecordedReply::key(&scene, pane, message)).map(|kept| &kept.content);
                 let is_same = matches!(kept, Some(Content::Reply(kept)) if kept.reply.text == reply.text);
                 changed.extend((!is_same).then_some(reply.text));
             }

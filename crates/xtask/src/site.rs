@@ -17,17 +17,19 @@ use crate::wasm::Module;
 /// `index.html` names the code's folder so; the site adds the hash. A page that is already open
 /// can then never meet a newer worker, and no cache can mix two versions.
 const CODE: &str = "app";
-const PLAIN_FILES: [&str; 9] = [
+const PLAIN_FILES: [&str; 8] = [
     "public/start.js",
     "public/controls.js",
     "public/offline.js",
     "public/icon.svg",
     "public/icon-512.png",
-    "public/styles",
     "public/trained",
     "crates/worker/worker.js",
     "crates/worker/helper.js",
 ];
+/// In `public/styles`, in the order of the cascade. They are served as one, since each round trip delays a first visit.
+const STYLES: [&str; 10] =
+    ["base", "compare", "views", "profile", "characters", "lab", "stage", "lessons", "welcome", "phone"];
 /// These keep their addresses from version to version, and name the code's folder.
 const ROOT_FILES: [&str; 3] = ["index.html", "public/manifest.webmanifest", "crates/worker/service-worker.js"];
 
@@ -65,7 +67,9 @@ pub fn build() -> Result<()> {
 pub(crate) fn assemble(site: &Path, modules: &[Module]) -> Result<PathBuf> {
     let plain = PLAIN_FILES.map(|file| root().join(file));
     let built = modules.iter().flat_map(|module| [module.output(), module.stamp()]);
-    let hash = fingerprint(plain.iter().cloned().chain(ROOT_FILES.map(|file| root().join(file))).chain(built))?;
+    let styles = STYLES.map(|name| root().join(format!("public/styles/{name}.css")));
+    let hash =
+        fingerprint(plain.iter().chain(&styles).cloned().chain(ROOT_FILES.map(|file| root().join(file))).chain(built))?;
     let code = format!("{CODE}-{}", &hash[..12]);
     while let Ok(old) = code_folder_in(site) {
         fs::remove_dir_all(site.join(old))?;
@@ -73,7 +77,11 @@ pub(crate) fn assemble(site: &Path, modules: &[Module]) -> Result<PathBuf> {
     for original in plain.into_iter().chain(modules.iter().map(|module| module.output())) {
         copy_into(&site.join(&code), &original)?;
     }
-    let (page, engine) = code_files(site)?;
+    let styles: Vec<_> = styles.iter().map(fs::read_to_string).collect::<Result<_, _>>()?;
+    fs::write(site.join(&code).join("styles.css"), styles.join("\n"))?;
+    let (mut page, engine) = code_files(site)?;
+    // The service worker fetches them in this order, and a first visit waits for the largest.
+    page.sort_by_key(|path| !path.contains("/page/"));
     let hash = |path: &String| Ok((path.clone(), sha256(&fs::read(site.join(path))?).into()));
     let hashes: serde_json::Map<_, _> = page.iter().chain(&engine).map(hash).collect::<Result<_>>()?;
     let page = [String::new(), "manifest.webmanifest".into()].into_iter().chain(page).collect::<Vec<_>>();

@@ -198,7 +198,7 @@ fn bind(module: &Path, name: &str, output: &Path) -> Result<()> {
 ///
 /// Some hosts would declare a name that ends in `.gz` as encoded, and the browser would then unpack it first.
 fn compress(module: &Path) -> Result<()> {
-    let mut packed = GzEncoder::new(fs::File::create(module.with_extension("wasm.gzip"))?, Compression::default());
+    let mut packed = GzEncoder::new(fs::File::create(module.with_extension("wasm.gzip"))?, Compression::best());
     std::io::copy(&mut fs::File::open(module)?, &mut packed)?;
     packed.finish()?;
     Ok(fs::remove_file(module)?)

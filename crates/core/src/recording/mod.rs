@@ -4,8 +4,7 @@
 
 mod reply;
 
-use std::collections::HashMap;
-use std::sync::LazyLock;
+use std::sync::{LazyLock, OnceLock};
 
 pub use reply::{Playback, RecordedReply, RecordedWord};
 use serde::{Deserialize, Serialize};
@@ -55,11 +54,27 @@ pub enum Content {
     Run(Box<Run>),
 }
 
-pub static RECORDINGS: LazyLock<HashMap<Id, Recording>> = LazyLock::new(|| {
-    let lines = include_str!("../../../../public/data/recordings.jsonl").lines();
-    // One that no longer fits its type counts as missing, so that it can be made again.
-    lines.filter_map(|line| serde_json::from_str(line).ok()).map(|own: Recording| (own.key.clone(), own)).collect()
+type Line = (&'static str, OnceLock<Option<Recording>>);
+
+/// A line is read only when it is wanted, since reading all would hold up a phone's first screen.
+static LINES: LazyLock<Vec<Line>> = LazyLock::new(|| {
+    include_str!("../../../../public/data/recordings.jsonl").lines().map(|line| (line, OnceLock::new())).collect()
 });
+
+/// One that no longer fits its type counts as missing, so that it can be made again.
+fn read_where(is_wanted: impl Fn(&str) -> bool) -> impl Iterator<Item = &'static Recording> {
+    let wanted = LINES.iter().filter(move |(line, _)| is_wanted(line));
+    wanted.filter_map(|(line, read)| read.get_or_init(|| serde_json::from_str(line).ok()).as_ref())
+}
+
+pub fn find(key: &Id) -> Option<&'static Recording> {
+    let start = format!(r#"{{"key":"{key}""#);
+    read_where(|line| line.starts_with(&start)).next()
+}
+
+pub fn count() -> usize {
+    LINES.len()
+}
 
 pub fn key_of_report(instrument: Instrument, setup: &Value, options: &Options) -> Id {
     Id::of(&(instrument.id(), setup, options.settings, &options.base_prompt))
@@ -71,7 +86,7 @@ pub fn key_of_run(run: &Run) -> Id {
 }
 
 pub fn report(instrument: Instrument, setup: &Value, options: &Options) -> Option<&'static Report> {
-    match &RECORDINGS.get(&key_of_report(instrument, setup, options))?.content {
+    match &find(&key_of_report(instrument, setup, options))?.content {
         Content::Report(report) => Some(report),
         _ => None,
     }
@@ -79,7 +94,7 @@ pub fn report(instrument: Instrument, setup: &Value, options: &Options) -> Optio
 
 /// `run`, played to its end.
 pub fn run(run: &Run) -> Option<Run> {
-    let Content::Run(recorded) = &RECORDINGS.get(&key_of_run(run))?.content else { return None };
+    let Content::Run(recorded) = &find(&key_of_run(run))?.content else { return None };
     let mut played = Run::clone(recorded);
     (played.id, played.profile, played.source) = (run.id.clone(), run.profile.clone(), run.source.clone());
     played.edition = run.edition.clone();

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use twofold_interface::{Alternative, Layout};
 
-use super::{Content, RECORDINGS, is_label};
+use super::{Content, find, is_label, read_where};
 use crate::base::{Id, Time};
 use crate::chat::prompt::Prompt;
 use crate::chat::turn::Scene;
@@ -39,7 +39,7 @@ impl RecordedReply {
     /// The one that `reply` was played from, unless its text or its prompt is now another.
     pub fn of(reply: &Reply, prompt: &Prompt) -> Option<&'static Self> {
         let hash = is_label(&reply.model).then(|| prompt.hash())?;
-        RECORDINGS.values().find_map(|recording| match &recording.content {
+        read_where(|line| line.contains(hash.as_str())).find_map(|recording| match &recording.content {
             Content::Reply(own) if own.reply.prompt == hash && own.reply == *reply => Some(&**own),
             _ => None,
         })
@@ -73,7 +73,7 @@ impl Playback {
         let mut playback =
             Self { turn: Turn::new(None, message.trim(), now), openings: Vec::new(), suggestions: Vec::new() };
         for &pane in &scene.panes {
-            let Content::Reply(recorded) = &RECORDINGS.get(&RecordedReply::key(scene, pane, message))?.content else {
+            let Content::Reply(recorded) = &find(&RecordedReply::key(scene, pane, message))?.content else {
                 return None;
             };
             playback.turn.replies.insert(pane, recorded.reply.clone());

@@ -1,6 +1,6 @@
 //! The waits of a stranger who opens a link, and of a teacher who opens a class's files.
 
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 use serde::Serialize;
@@ -16,6 +16,16 @@ use xtask::server::{self, Server};
 use xtask::site;
 
 const FILES: usize = 300;
+
+/// Presses the first button once it is painted, and notes when both replies are.
+const TAP: &str = "const painted = async selector => {
+        while (!document.querySelector(selector)) await new Promise(requestAnimationFrame);
+        await new Promise(done => requestAnimationFrame(() => setTimeout(done)));
+        return document.querySelector(selector);
+    };
+    painted('.play').then(button => button.click())
+        .then(() => painted('.panes:has([data-pane=role] [data-reply] p):has([data-pane=profile] [data-reply] p)'))
+        .then(() => window.seenAt = Date.now());";
 
 /// In seconds, each the worst of the rounds.
 #[derive(Default, Serialize)]
@@ -60,11 +70,17 @@ async fn first_visit(server: &Server, is_phone: bool) -> Result<(Page, f64)> {
         browser.resize(360, 640).await?;
         browser.devtools("Emulation.setCPUThrottlingRate", json!({ "rate": 4 })).await?;
     }
-    let start = Instant::now();
-    let page = Page::open(browser, &link.url).await?;
-    page.click(".play").await?;
-    page.wait_for(".panes:has([data-pane=role] [data-reply] p):has([data-pane=profile] [data-reply] p)").await?;
-    Ok((page, start.elapsed().as_secs_f64()))
+    // A visitor's browser is running already, and a new one is busy for a while.
+    tokio::time::sleep(Duration::from_secs(3)).await;
+    browser.devtools("Page.addScriptToEvaluateOnNewDocument", json!({ "source": TAP })).await?;
+    let start: f64 = browser.run("return Date.now()", vec![]).await?;
+    browser.devtools("Page.navigate", json!({ "url": link.url })).await?;
+    // WebDriver's own scripts would take their time from the page's.
+    tokio::time::sleep(Duration::from_secs(8)).await;
+    let page = Page { browser };
+    page.wait_until("window.seenAt", "").await?;
+    let seen: f64 = page.browser.run("return seenAt", vec![]).await?;
+    Ok((page, (seen - start) / 1000.0))
 }
 
 /// Every question is answered, and every step run. No two students write the same.

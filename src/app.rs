@@ -7,7 +7,7 @@ use crate::characters::{Characters, Library, Studio};
 use crate::compare::{Chat, Compare, SharedSetup};
 use crate::device::Device;
 use crate::drafts::Drafts;
-use crate::lab::{Lab, LabView};
+use crate::lab::{Lab, LabView, SharedWorkbench, Workbench, WorkbenchView};
 use crate::lessons::{
     Answers, Author, AuthorBar, Classroom, Guide, Handout, Inbox, LessonBar, LessonEditor, LessonLink, Lessons,
     SharedLesson,
@@ -37,6 +37,8 @@ pub fn App(opened: Result<(Database, Contents), StorageError>, worker_url: Strin
     // The model's work goes on while another view shows.
     let chat = Chat::new(workspace, models, learner, drafts);
     let (lab, director) = (Lab::new(workspace, models), Director::new(workspace, models, drafts));
+    let workbench = Workbench::new(workspace, models);
+    provide_context(workbench);
     provide_context(chat);
     provide_context(lab);
     provide_context(director);
@@ -46,8 +48,12 @@ pub fn App(opened: Result<(Database, Contents), StorageError>, worker_url: Strin
     provide_context(inbox);
     provide_context(Classroom::new(workspace, drafts, chat, lab, director, author));
     crate::intake::listen(workspace, models, library, inbox, route);
-    let is_busy =
-        Signal::derive(move || chat.sending.read().is_some() || lab.task.is_running() || director.task.is_running());
+    let is_busy = Signal::derive(move || {
+        chat.sending.read().is_some()
+            || lab.task.is_running()
+            || director.task.is_running()
+            || workbench.task.is_running()
+    });
     // A new view starts at its top, and a keyboard or screen reader that has lost its place starts there too.
     Effect::watch(move || route.get(), |_, _, _| request_animation_frame(crate::browser::enter_view), false);
 
@@ -104,6 +110,8 @@ pub fn App(opened: Result<(Database, Contents), StorageError>, worker_url: Strin
             Route::Profile(tab) => view! { <ProfileView tab /> }.into_any(),
             Route::Share(packed) => view! { <SharedSetup packed /> }.into_any(),
             Route::Lab(instrument) => view! { <LabView instrument /> }.into_any(),
+            Route::Workbench => view! { <WorkbenchView /> }.into_any(),
+            Route::SharedWorkbench(packed) => view! { <SharedWorkbench packed /> }.into_any(),
             Route::Stage => view! { <Scenarios /> }.into_any(),
             Route::Scenario(id) => view! { <Performance id /> }.into_any(),
             Route::EditScenario(id) => view! { <ScenarioEditor id /> }.into_any(),

@@ -18,6 +18,11 @@ pub fn date(time: Time) -> String {
     js_sys::Date::new(&(time as f64).into()).to_locale_date_string("default", &JsValue::UNDEFINED).into()
 }
 
+/// The same, with the time of day.
+pub fn moment(time: Time) -> String {
+    js_sys::Date::new(&(time as f64).into()).to_locale_string("default", &JsValue::UNDEFINED).into()
+}
+
 pub fn megabytes(bytes: u64) -> String {
     match (bytes + 500_000) / 1_000_000 {
         megabytes @ ..10_000 => format!("{megabytes} MB"),

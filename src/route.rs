@@ -13,6 +13,8 @@ pub enum Route {
     Character(Option<Id>),
     Profile(Tab),
     Lab(Instrument),
+    Workbench,
+    SharedWorkbench(String),
     Stage,
     Scenario(Id),
     EditScenario(Id),
@@ -49,6 +51,8 @@ impl Route {
             Self::Profile(Tab::Memories) => "#/profile/memories".into(),
             Self::Profile(Tab::Rank) => "#/profile/rank".into(),
             Self::Lab(instrument) => format!("#/lab/{}", instrument.id()),
+            Self::Workbench => "#/lab/workbench".into(),
+            Self::SharedWorkbench(packed) => format!("#/workbench/{packed}"),
             Self::Stage => "#/stage".into(),
             Self::Scenario(id) => format!("#/stage/{id}"),
             Self::EditScenario(id) => format!("#/stage/{id}/edit"),
@@ -97,6 +101,8 @@ impl Route {
             ["profile"] => Self::Profile(Tab::Facts),
             ["profile", "memories"] => Self::Profile(Tab::Memories),
             ["profile", "rank"] => Self::Profile(Tab::Rank),
+            ["lab", "workbench"] => Self::Workbench,
+            ["workbench", packed, ..] => Self::SharedWorkbench(packed.into()),
             ["lab", ref rest @ ..] => {
                 Self::Lab(rest.first().and_then(|id| Instrument::find(id)).unwrap_or(Instrument::Personality))
             }

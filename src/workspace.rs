@@ -13,6 +13,7 @@ use twofold_core::domain::preferences::Preferences;
 use twofold_core::domain::profile::{self, Profile};
 use twofold_core::keeping::{Holds, Keeper, Records, Undo};
 use twofold_core::lab::Experiment;
+use twofold_core::lab::workbench::Sheet;
 use twofold_core::lesson::{SavedLesson, Work};
 use twofold_core::personalize::index::Index;
 use twofold_core::personalize::memory::Memory;
@@ -35,6 +36,7 @@ pub struct Workspace {
     pub experiments: Collection<Experiment>,
     pub scenarios: Collection<SavedScenario>,
     pub runs: Collection<Run>,
+    pub sheets: Collection<Sheet>,
     pub lessons: Collection<SavedLesson>,
     pub answers: Collection<Work>,
     choices: Choices,
@@ -72,7 +74,7 @@ macro_rules! holds {
     )*};
 }
 
-holds!(profiles: Profile, conversations: Conversation, characters: Character, experiments: Experiment, scenarios: SavedScenario, runs: Run, lessons: SavedLesson, answers: Work);
+holds!(profiles: Profile, conversations: Conversation, characters: Character, experiments: Experiment, scenarios: SavedScenario, runs: Run, sheets: Sheet, lessons: SavedLesson, answers: Work);
 
 impl Records for Workspace {
     fn delete_files(&self, character: &Id) -> Undo {
@@ -113,6 +115,7 @@ impl Workspace {
             experiments: Collection::new(storage, contents),
             scenarios: Collection::new(storage, contents),
             runs: Collection::new(storage, contents),
+            sheets: Collection::new(storage, contents),
             lessons: Collection::new(storage, contents),
             answers: Collection::new(storage, contents),
             choices,

@@ -106,6 +106,7 @@ impl Library {
             character = character.copy();
         }
         *character.card.place("/modification_date") = (now() / 1000).into();
+        stored.iter().filter(|_| !is_copy).for_each(|stored| character.succeed(stored));
         let character = Character { has_assets: !files.is_empty(), ..character }.made_by(&maker);
         if !character.has_assets {
             drop(workspace.assets.delete(&character.id));

@@ -9,12 +9,14 @@ mod picture_controls;
 mod size;
 mod studio;
 mod trial;
+mod versions;
 
 use leptos::prelude::*;
 
 pub use library::Library;
 pub use list::Characters;
 pub use studio::Studio;
+pub use versions::version_label;
 
 use crate::widgets::fields::{self, Binding, live};
 use crate::workspace::Workspace;

@@ -11,6 +11,7 @@ use super::library::Picture;
 use super::picture_controls::picture_controls;
 use super::size::Size;
 use super::trial::Trial;
+use super::versions::versions;
 use super::{Library, lorebook};
 use crate::browser::Task;
 use crate::drafts::Drafts;
@@ -42,7 +43,7 @@ fn studio(id: Option<Id>) -> AnyView {
         Some(saved) if Character::built_in(saved.id.as_str()).is_some() => {
             (format!("Edit a copy of {}", saved.name), saved.copy())
         }
-        Some(own) => (format!("Edit {}", own.name), own.clone()),
+        Some(own) => (format!("Edit {}", own.name), Character { versions: Vec::new(), ..own.clone() }),
         None if id == Some(FROM_PROFILE.into()) => {
             ("A character who plays you".into(), Character::of_profile(&workspace.profile.read_untracked()))
         }
@@ -86,6 +87,7 @@ fn studio(id: Option<Id>) -> AnyView {
             if is_raw.get() { ("System prompt", "Nothing else of the card is sent.") } else { ("Description", hint) };
         vec![text(draft, label, hint, 4, |draft| &mut draft.description)]
     });
+    let earlier = versions(draft, saved.as_ref().map(|saved| saved.versions.clone()).unwrap_or_default());
     let about = about(draft, &card);
     view! {
         <main class="view">
@@ -106,6 +108,7 @@ fn studio(id: Option<Id>) -> AnyView {
                         </div>
                     </div>
                     {live(move || if is_raw.get() { Vec::new() } else { untrack(|| sections(draft, &card, problem)) })}
+                    {earlier}
                     {about}
                 </div>
                 <aside class="form" aria-label="Try and save">

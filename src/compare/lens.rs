@@ -58,7 +58,7 @@ pub fn LensView(
             &Knowledge::new(&profile, &memories),
         )
     });
-    let recorded = Memo::new(move |_| RecordedReply::of(&reply.read(), prompt.read().as_ref()?));
+    let recorded = Memo::new(move |_| RecordedReply::of(&reply.read(), pane, prompt.read().as_ref()?));
     let lens = Memo::new(move |_| {
         let base_prompt =
             if recorded.read().is_some() { BASE_PROMPT.into() } else { workspace.preferences.get().base_prompt };

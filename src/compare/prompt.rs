@@ -49,7 +49,7 @@ pub fn PromptDialog(pane: Pane, turn: Id, reply: Memo<Reply>, #[prop(into)] on_c
             .get()
             .filter(|_| models.chosen.get().is_some_and(|chosen| chosen.name == *model.read_value()));
         let prompt = prompt.get();
-        let recorded = prompt.as_ref().and_then(|prompt| RecordedReply::of(&reply.read_untracked(), prompt));
+        let recorded = prompt.as_ref().and_then(|prompt| RecordedReply::of(&reply.read_untracked(), pane, prompt));
         async move {
             let prompt = prompt?;
             if let Some(recorded) = recorded {

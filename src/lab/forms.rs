@@ -4,6 +4,7 @@ use leptos::prelude::*;
 use leptos::task::spawn_local;
 use serde_json::{Value, json};
 use twofold_core::base::loose::spelled;
+use twofold_core::lab::workbench::read_rows;
 use twofold_core::lab::{CHECKS, Instrument, inventory, read_messages};
 use web_sys::File;
 
@@ -19,6 +20,11 @@ pub fn form(instrument: Instrument, setup: &Place) -> Vec<AnyView> {
     let messages = || setup.at("messages").text("Messages", "One on each line.", 4);
     let open_messages = || {
         open(setup, "Open messages as CSV…", |setup, text| {
+            if read_rows(&text)
+                .is_ok_and(|read| read.rows.iter().any(|row| !(row.checks.is_empty() && row.earlier.is_empty())))
+            {
+                return Err("Its rows have checks or earlier turns of their own, which only the Workbench can run. Open it there.".into());
+            }
             setup.at("messages").set(read_messages(&text).map_err(|error| error.to_string())?.join("\n").into());
             Ok(())
         })

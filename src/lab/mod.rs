@@ -1,6 +1,9 @@
 //! The Lab: one instrument at a time, with its set-up and its last result.
 
+mod editing;
 mod forms;
+mod tabs;
+mod workbench;
 
 use leptos::prelude::*;
 use twofold_core::asking::pace::Work;
@@ -9,6 +12,7 @@ use twofold_core::recording;
 use twofold_core::report::Report;
 
 pub use forms::form;
+pub use workbench::{SharedWorkbench, Workbench, WorkbenchView};
 
 use crate::browser::Task;
 use crate::model::{Models, NeedsModel};
@@ -104,22 +108,8 @@ impl Lab {
 pub fn LabView(instrument: Instrument) -> impl IntoView {
     let (workspace, models, lab) = (Workspace::get(), Models::get(), Lab::get());
     models.measure_pace();
-    let setup = RwSignal::new(untrack(|| lab.experiment(instrument).setup));
-    let save = move |setup: &serde_json::Value, _: Option<&_>, _| {
-        let setup = setup.clone();
-        lab.problem.set(None);
-        workspace
-            .experiments
-            .change(&untrack(|| lab.experiment(instrument)), move |experiment| experiment.setup = setup.clone());
-    };
-    Effect::watch(move || setup.get(), save, false);
-    // A lesson, a backup or another tab may change it too.
-    let stored = Memo::new(move |_| lab.experiment(instrument).setup);
-    Effect::new(move || {
-        if *stored.read() != *setup.read_untracked() {
-            setup.set(stored.get());
-        }
-    });
+    let setup = editing::editing(workspace, move || lab.experiment(instrument));
+    Effect::watch(move || setup.track(), move |(), _, _| lab.problem.set(None), false);
     let report = Memo::new(move |_| lab.experiment(instrument).report);
     let has_recording = Memo::new(move |_| lab.recording(instrument).is_some());
     let is_own = Memo::new(move |_| lab.progress.read().0 == instrument);
@@ -171,13 +161,6 @@ pub fn LabView(instrument: Instrument) -> impl IntoView {
     };
     let mut form = forms::form(instrument, &Place::of(setup));
     form.push(row("actions", vec![button("Back to the example", "quiet", reset)]));
-    let tab = |target: Instrument| {
-        view! {
-            <a href=Route::Lab(target).href() aria-current=(target == instrument).then_some("page")>
-                {target.title()}
-            </a>
-        }
-    };
     let state = move || {
         if is_running.get() {
             "running"
@@ -189,17 +172,7 @@ pub fn LabView(instrument: Instrument) -> impl IntoView {
     };
     view! {
         <main class="view" data-instrument=instrument.id() data-state=state>
-            <header>
-                <div>
-                    <h2>"Lab"</h2>
-                    <p class="muted">
-                        "Measure what a persona does to the model. The word-by-word lens is under each reply in Compare."
-                    </p>
-                </div>
-            </header>
-            <nav class="tabs" aria-label="Instruments">
-                {Instrument::ALL.map(tab)}
-            </nav>
+            {tabs::heading(&Route::Lab(instrument))}
             <p class="explanation">{instrument.explanation()}</p>
             <div class="bench">
                 {fold("Set-up", true, form)} <div class="form">

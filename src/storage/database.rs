@@ -11,6 +11,7 @@ use twofold_core::domain::preferences::Preferences;
 use twofold_core::domain::profile::Profile;
 use twofold_core::formats::card::Assets;
 use twofold_core::lab::Experiment;
+use twofold_core::lab::workbench::Sheet;
 use twofold_core::lesson::{SavedLesson, Work};
 use twofold_core::stage::{Run, SavedScenario};
 use wasm_bindgen::{JsCast, JsValue};
@@ -22,7 +23,7 @@ const NAME: &str = "twofold";
 /// Of the set of stores. Each record carries its own format's version.
 const VERSION: u32 = 3;
 const BLOBS: &str = "blobs";
-const STORES: [&str; 12] = [
+const STORES: [&str; 13] = [
     Character::KIND,
     Profile::KIND,
     Conversation::KIND,
@@ -34,6 +35,7 @@ const STORES: [&str; 12] = [
     Run::KIND,
     SavedLesson::KIND,
     Work::KIND,
+    Sheet::KIND,
     BLOBS,
 ];
 

@@ -1,10 +1,12 @@
 //! Controls that several views use.
 
+mod changes;
 pub mod fields;
 pub mod json_form;
 mod markdown;
 mod menu;
 
+pub use changes::changes_view;
 pub use markdown::markdown;
 pub use menu::Menu;
 use std::time::Duration;

@@ -35,7 +35,7 @@ async fn a_new_profile_is_drawn_as_itself_and_an_edit_keeps_its_row() -> Result<
     visit.facts().await?;
     visit.press("New profile").await?;
     visit.wait_for_text("Delete profile").await?;
-    assert!(!visit.text("main").await?.contains("invented"));
+    assert!(!visit.text("main").await?.contains("This is an example"));
     for fact in ["I row.", "i ROW"] {
         visit.add_fact(fact).await?;
     }

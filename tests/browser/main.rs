@@ -27,6 +27,7 @@ mod switch_character;
 mod take_it_back;
 mod teach_a_class;
 mod teach_it_a_fact;
+mod test_two_prompts;
 mod use_a_card;
 mod use_any_device;
 mod use_the_lab;

@@ -1,6 +1,6 @@
 use super::*;
 
-const VIEWS: [&str; 18] = [
+const VIEWS: [&str; 19] = [
     "compare",
     "characters",
     "characters/mad-hatter",
@@ -9,6 +9,7 @@ const VIEWS: [&str; 18] = [
     "profile/rank",
     "lab/leak",
     "lab/grid",
+    "lab/workbench",
     "stage",
     "stage/market",
     "stage/team",

@@ -2,6 +2,7 @@
 
 mod ask;
 mod convert;
+mod grid;
 mod inputs;
 mod learn;
 mod models;
@@ -42,6 +43,8 @@ enum Command {
     Convert(convert::Convert),
     /// Measure a character's Big Five traits against the plain model
     Personality(personality::Personality),
+    /// Run test messages through several prompts, and count the checks that pass
+    Grid(grid::Grid),
     /// Play a scenario with several characters
     Stage(stage::Stage),
     /// Download and quantize every catalogue model now, instead of on first use
@@ -59,6 +62,7 @@ fn main() -> ExitCode {
             Command::Rank(rank) => rank.run(json, output).await,
             Command::Convert(convert) => convert.run(json, output),
             Command::Personality(personality) => personality.run(&model, json, output).await,
+            Command::Grid(grid) => grid.run(&model, json, output).await,
             Command::Stage(stage) => stage.run(&model, json, output).await,
             Command::Fetch => models::fetch_all(),
         }

@@ -25,6 +25,7 @@ pub fn run() -> Result<()> {
     let download = || {
         tools::chromium()?;
         tools::sillytavern()?;
+        tools::promptfoo()?;
         models::fetch_all()?;
         Ok((tools::firefox()?, tools::llama_cpp()?))
     };

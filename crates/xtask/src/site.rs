@@ -28,8 +28,8 @@ const PLAIN_FILES: [&str; 8] = [
     "crates/worker/helper.js",
 ];
 /// In `public/styles`, in the order of the cascade. They are served as one, since each round trip delays a first visit.
-const STYLES: [&str; 10] =
-    ["base", "compare", "views", "profile", "characters", "lab", "stage", "lessons", "welcome", "phone"];
+const STYLES: [&str; 11] =
+    ["base", "compare", "views", "profile", "characters", "lab", "workbench", "stage", "lessons", "welcome", "phone"];
 /// These keep their addresses from version to version, and name the code's folder.
 const ROOT_FILES: [&str; 3] = ["index.html", "public/manifest.webmanifest", "crates/worker/service-worker.js"];
 

@@ -1,6 +1,7 @@
 //! Gets the programs that the tasks need, where the system lets it.
 
-use std::path::PathBuf;
+use std::fs;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Context, Result};
@@ -14,7 +15,7 @@ pub(crate) struct Environment {
     pub packages: &'static [&'static str],
 }
 
-const NODE: Environment = Environment { name: "node-22", packages: &["nodejs=22"] };
+const NODE: Environment = Environment { name: "node-22", packages: &["nodejs>=22.22,<23"] };
 const LLAMA_CPP: Environment = Environment { name: "llama-cpp", packages: &["llama.cpp=*=cpu*"] };
 const GECKODRIVER: Environment = Environment { name: "geckodriver", packages: &["geckodriver"] };
 
@@ -22,6 +23,9 @@ const GECKODRIVER: Environment = Environment { name: "geckodriver", packages: &[
 const LEPTOSFMT: &str = "0.1.33";
 
 const SILLYTAVERN: &str = "1.19.0";
+const PROMPTFOO: &str = "promptfoo@0.126.0";
+/// Of the database driver that it depends on.
+const LIBSQL: &str = "0.5.29";
 
 fn cached(name: &str) -> Result<PathBuf> {
     Ok(dirs::cache_dir().context("this system has no cache folder")?.join("twofold").join(name))
@@ -43,13 +47,13 @@ impl Environment {
             which::which("micromamba").context("micromamba is not installed")?;
             announce(&format!("Installing {} from conda-forge", self.packages.join(", ")));
             if folder.exists() {
-                std::fs::remove_dir_all(&folder)?;
+                fs::remove_dir_all(&folder)?;
             }
             run(command("micromamba")
                 .args(["create", "--yes", "--quiet", "--override-channels", "-c", "conda-forge", "-p"])
                 .arg(&folder)
                 .args(self.packages))?;
-            std::fs::write(folder.join(".complete"), "")?;
+            fs::write(folder.join(".complete"), "")?;
         }
         Ok(folder.join("bin"))
     }
@@ -74,13 +78,37 @@ pub(crate) fn npm() -> Result<Command> {
 pub(crate) fn sillytavern() -> Result<()> {
     let folder = root().join("target/sillytavern");
     if !folder.join(".complete").exists() {
-        std::fs::create_dir_all(&folder)?;
+        fs::create_dir_all(&folder)?;
         run(npm()?.args(["pack", "--silent", &format!("sillytavern@{SILLYTAVERN}")]).current_dir(&folder))?;
         let parts = ["package/package.json", "package/src", "package/public/scripts/world-info.js"];
         run(command("tar").args(["-xzf", &format!("sillytavern-{SILLYTAVERN}.tgz")]).args(parts).current_dir(&folder))?;
-        std::fs::write(folder.join(".complete"), "")?;
+        fs::write(folder.join(".complete"), "")?;
     }
     Ok(())
+}
+
+/// Installs it in `target/promptfoo`, for a test to run an export. The file `node` there names a Node.js that is new enough.
+pub(crate) fn promptfoo() -> Result<()> {
+    let folder = root().join("target/promptfoo");
+    if fs::read_to_string(folder.join("node")).is_ok_and(|node| Path::new(&node).exists())
+        || which::which("micromamba").is_err()
+    {
+        return Ok(());
+    }
+    // Of its optional packages, which are several times its size, it needs only the driver's own binary.
+    let platform = match (std::env::consts::OS, std::env::consts::ARCH) {
+        ("macos", "aarch64") => "darwin-arm64",
+        ("macos", _) => "darwin-x64",
+        (_, "aarch64") => "linux-arm64-gnu",
+        _ => "linux-x64-gnu",
+    };
+    let node = NODE.install()?.join("node");
+    fs::create_dir_all(&folder)?;
+    run(npm()?
+        .args(["install", "--silent", "--no-audit", "--no-fund", "--ignore-scripts", "--omit=optional", "--prefix"])
+        .arg(&folder)
+        .args([PROMPTFOO.into(), format!("libsql@{LIBSQL}"), format!("@libsql/{platform}@{LIBSQL}")]))?;
+    Ok(fs::write(folder.join("node"), node.as_os_str().as_encoded_bytes())?)
 }
 
 /// A folder to add to the path, if llama.cpp is not on it. Where it cannot be had, its tests are skipped,

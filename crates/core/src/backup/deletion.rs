@@ -8,6 +8,7 @@ use crate::domain::character::Character;
 use crate::domain::conversation::Conversation;
 use crate::domain::profile::Profile;
 use crate::lab::Experiment;
+use crate::lab::workbench::Sheet;
 use crate::lesson::Work;
 use crate::stage::{Run, SavedScenario};
 
@@ -42,6 +43,12 @@ impl Owned for Experiment {
 }
 
 impl Owned for Run {
+    fn owner(&self) -> Option<&Id> {
+        Some(&self.profile)
+    }
+}
+
+impl Owned for Sheet {
     fn owner(&self) -> Option<&Id> {
         Some(&self.profile)
     }

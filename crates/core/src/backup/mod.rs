@@ -18,6 +18,7 @@ use crate::domain::profile::Profile;
 use crate::formats::BACKUP_FORMAT as FORMAT;
 use crate::formats::card::Assets;
 use crate::lab::Experiment;
+use crate::lab::workbench::Sheet;
 use crate::lesson::{SavedLesson, Work};
 use crate::stage::{Run, SavedScenario};
 
@@ -35,6 +36,7 @@ pub struct Backup {
     pub experiments: Vec<Experiment>,
     pub scenarios: Vec<SavedScenario>,
     pub runs: Vec<Run>,
+    pub sheets: Vec<Sheet>,
     pub lessons: Vec<SavedLesson>,
     pub answers: Vec<Work>,
     pub preferences: Option<Preferences>,
@@ -90,6 +92,10 @@ impl Backup {
         deletion.apply(scenarios);
         deletion.apply(runs);
         deletion.apply(&mut self.answers);
+        deletion.apply(&mut self.sheets);
+        // Under another profile, an example is run as it ships.
+        let own = |id: &&Id| crate::domain::profile::Invented::example(id).is_none();
+        profiles.iter().filter(own).for_each(|id| self.sheets.iter_mut().for_each(|sheet| sheet.forget(id, None)));
         self.lessons.retain(Stored::is_kept);
         assets.retain(|assets| characters.iter().any(|character| character.id == assets.id));
         // Nobody can tell whose an unreadable record is.
@@ -106,7 +112,7 @@ impl Backup {
             (self.conversations.len(), "conversation"),
             (self.experiments.len(), "experiment"),
             (self.scenarios.len(), "scenario"),
-            (self.runs.len(), "run"),
+            (self.runs.len() + self.sheets.len(), "run"),
             (self.lessons.len(), "lesson"),
             (self.answers.len(), "answered lesson"),
         ];

@@ -102,6 +102,7 @@ impl Backup {
             }),
             scenarios: merge(self.scenarios, &present.scenarios, |_, _| {}),
             runs: merge(self.runs, &present.runs, |_, _| {}),
+            sheets: merge(self.sheets, &present.sheets, |_, _| {}),
             lessons: merge(self.lessons, &present.lessons, |_, _| {}),
             answers: merge(self.answers, &present.answers, |own, other| own.take_in(&other)),
             preferences: self.preferences.filter(|_| taken.contains(&Matter::Settings)).map(|other| {
@@ -138,6 +139,7 @@ impl Backup {
                 conversations.flat_map(|its| its.openings.values_mut()).for_each(|opening| rewording.opening(opening));
                 self.runs.iter_mut().filter(|its| its.profile == own.id).for_each(|its| its.reword(&rewording));
                 self.experiments.iter_mut().filter(|its| its.profile == own.id).for_each(|its| its.reword(&rewording));
+                self.sheets.iter_mut().for_each(|its| its.forget(&own.id, Some(&rewording)));
             }
             other.drop_what_came_of(&traces.turns);
         }

@@ -1,6 +1,7 @@
 //! Ids, records, vectors and text helpers. Nothing here knows what a persona is.
 
 pub(crate) mod clock;
+pub mod diff;
 mod id;
 pub mod loose;
 pub mod merge;

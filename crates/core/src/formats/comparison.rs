@@ -1,6 +1,6 @@
 //! A conversation as a document: each message, with every pane's reply to it.
 
-use super::markup::{html, literal, markdown};
+use super::markup::{html, literal, markdown, page_start};
 use crate::base::text::escape;
 use crate::chat::markdown::{Node, parse};
 use crate::domain::conversation::{Author, Conversation, Outcome, Reply, Turn};
@@ -69,16 +69,9 @@ impl Comparison<'_> {
         text
     }
 
-    /// It has no script, and its policy lets it request nothing.
     pub fn to_html(&self) -> String {
         let shown = self.shown();
-        let title = escape(&shown.name());
-        let mut page = format!(
-            "<!doctype html><html lang=\"en\"><meta charset=\"utf-8\"><meta name=\"color-scheme\" content=\"light dark\">\
-             <meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; style-src 'unsafe-inline'\">\
-             <meta name=\"viewport\" content=\"width=device-width\"><title>{title}</title><style>{STYLE}</style>\n\
-             <h1>{title}</h1><p>{CAVEAT}</p>\n"
-        );
+        let mut page = page_start(&shown.name(), STYLE) + &format!("<p>{CAVEAT}</p>\n");
         for turn in shown.branch(shown.head.as_ref()) {
             page += &format!("<h2 dir=\"auto\">You: {}</h2><div>", escape(&turn.text));
             for (pane, heading, reply, note) in self.replies(turn) {

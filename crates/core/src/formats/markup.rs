@@ -125,6 +125,17 @@ fn escaped(line: &str) -> String {
     escaped.collect::<String>().replace("://", "\\://").replace("www.", "www\\.")
 }
 
+/// A page that stands alone, as far as its heading. It has no script, and its policy lets it request nothing.
+pub fn page_start(title: &str, style: &str) -> String {
+    let title = escape(title);
+    format!(
+        "<!doctype html><html lang=\"en\"><meta charset=\"utf-8\"><meta name=\"color-scheme\" content=\"light dark\">\
+         <meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; style-src 'unsafe-inline'\">\
+         <meta name=\"viewport\" content=\"width=device-width\"><title>{title}</title><style>{style}</style>\n\
+         <h1>{title}</h1>"
+    )
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -6,7 +6,7 @@ pub mod comparison;
 mod fact_list;
 pub mod item_file;
 pub mod link;
-mod markup;
+pub(crate) mod markup;
 pub(crate) mod pasted;
 pub mod profile_file;
 pub(crate) mod table_file;

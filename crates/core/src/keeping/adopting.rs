@@ -12,6 +12,7 @@ use crate::domain::library;
 use crate::domain::maker::Maker;
 use crate::domain::profile::{Fact, GUEST, Invented, Profile};
 use crate::formats::card;
+use crate::lab::workbench::{Setup, SharedSetup};
 use crate::lesson::{Lesson, Sort, rename};
 use crate::stage::{self, SavedScenario};
 
@@ -84,6 +85,21 @@ pub fn adopt_lesson(records: &impl Records, maker: &Maker, lesson: &Lesson) -> V
         let Ok(()) = rename(step, &mut any);
     }
     file
+}
+
+/// Puts what `shared` carries into the library. Returns a set-up that names it there.
+pub fn adopt_setup(records: &impl Records, maker: &Maker, shared: &SharedSetup) -> Setup {
+    let mut setup = shared.setup.clone();
+    for column in &mut setup.columns {
+        column.character =
+            shared.character(&column.character).map(|own| adopt(records, maker, &own)).unwrap_or_default();
+        let profile = shared.profiles.iter().find(|own| own.profile().id == column.profile);
+        // A guest stores nothing, so such a column says that its profile is not there.
+        if let Some(profile) = profile.filter(|_| !maker.is_guest) {
+            column.profile = adopt_profile(records, profile);
+        }
+    }
+    setup
 }
 
 /// An imported profile, with each fact once, and with a label that none of `listed` has.

@@ -11,7 +11,8 @@ use crate::base::merge::three_way;
 use crate::domain::character::Character;
 use crate::domain::conversation::Conversation;
 use crate::domain::profile::Profile;
-use crate::lab::Experiment;
+use crate::lab::workbench::Sheet;
+use crate::lab::{Experiment, Instrument};
 use crate::personalize::memory_index::collect;
 use crate::stage::{Run, SavedScenario, recast};
 
@@ -22,6 +23,9 @@ impl<R: Records> Keeper<R> {
         self.delete_where(|record: &Conversation| deletion.takes(record));
         self.delete_where(|record: &Experiment| deletion.takes(record));
         self.delete_where(|record: &Run| deletion.takes(record));
+        self.delete_where(|record: &Sheet| deletion.takes(record));
+        let gone = id.clone();
+        self.change_where(|sheet: &Sheet| sheet.draws_on(id), move |sheet| sheet.forget(&gone, None));
         self.delete_where(|record: &SavedScenario| deletion.takes(record));
         deletion.assets().for_each(|character| drop(self.delete_character(character)));
 
@@ -47,7 +51,7 @@ impl<R: Records> Keeper<R> {
         let instruments = self
             .all(|own: &Experiment| own.casts(id))
             .into_iter()
-            .filter_map(|own| Some(own.instrument()?.title().into()));
+            .map(|own| own.instrument().map_or("Workbench", Instrument::title).into());
         let titles: BTreeSet<_> = scenarios.chain(instruments).collect();
 
         let (cast, measured) = (id.clone(), id.clone());

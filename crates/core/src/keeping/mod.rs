@@ -4,7 +4,7 @@ mod adopting;
 mod deleting;
 mod revising;
 
-pub use adopting::{adopt, adopt_lesson, adopt_profile, adopt_scenario, named_apart};
+pub use adopting::{adopt, adopt_lesson, adopt_profile, adopt_scenario, adopt_setup, named_apart};
 pub use revising::Search;
 
 use crate::base::Id;
@@ -14,6 +14,7 @@ use crate::domain::character::Character;
 use crate::domain::conversation::Conversation;
 use crate::domain::profile::Profile;
 use crate::lab::Experiment;
+use crate::lab::workbench::Sheet;
 use crate::stage::{Run, SavedScenario};
 
 /// All records of one kind.
@@ -36,6 +37,7 @@ pub trait Records:
     + Holds<Experiment>
     + Holds<SavedScenario>
     + Holds<Run>
+    + Holds<Sheet>
 {
     /// Deletes a character's pictures and other files.
     fn delete_files(&self, character: &Id) -> Undo;

@@ -10,6 +10,7 @@ use crate::domain::conversation::{Conversation, Turn};
 use crate::domain::gist::Kind;
 use crate::domain::profile::{Fact, Profile, Traces};
 use crate::lab::Experiment;
+use crate::lab::workbench::Sheet;
 use crate::personalize::forgetting::Revision;
 use crate::personalize::index::Index;
 use crate::personalize::memory::Memory;
@@ -67,6 +68,8 @@ impl<R: Records> Keeper<R> {
         );
         self.change_where(|own: &Run| own.profile == *profile, move |own| own.reword(&run));
         self.change_where(|own: &Experiment| own.profile == *profile, move |own| own.reword(&experiment));
+        let id = profile.clone();
+        self.change_where(|own: &Sheet| own.draws_on(profile), move |own| own.forget(&id, Some(&rewording)));
     }
 
     /// What was suggested from its old words goes.

@@ -17,6 +17,7 @@ pub mod personality;
 mod rudeness;
 mod setup;
 pub mod statistics;
+pub mod workbench;
 
 pub use check::CHECKS;
 pub use instrument::Instrument;
@@ -65,17 +66,22 @@ impl Experiment {
         Instrument::ALL.into_iter().find(|instrument| Id::of(&(instrument.id(), &self.profile)) == self.id)
     }
 
+    /// Each place in the set-up that names a character, and what stands in for one that is gone.
+    fn roles(&self) -> Vec<(String, &'static str)> {
+        let each = |list: &'static str| {
+            (0..self.setup[list].items().len()).map(move |place| (format!("/{list}/{place}/character"), ""))
+        };
+        let others = [("/judge".into(), ""), ("/character".into(), BUILT_IN[0].id.as_str())];
+        each("subjects").chain(each("columns")).chain(others).collect()
+    }
+
     pub(crate) fn casts(&self, character: &Id) -> bool {
-        let subjects = self.setup["subjects"].items().iter().map(|subject| &subject["character"]);
-        subjects.chain([&self.setup["character"], &self.setup["judge"]]).any(|id| id == character.as_str())
+        self.roles().iter().any(|(pointer, _)| self.setup.at(pointer) == character.as_str())
     }
 
     /// Takes a character out of the set-up. Where one is needed, the default takes its place.
     pub(crate) fn release(&mut self, character: &Id) {
-        let subjects =
-            (0..self.setup["subjects"].items().len()).map(|place| (format!("/subjects/{place}/character"), ""));
-        let others = [("/judge".into(), ""), ("/character".into(), BUILT_IN[0].id.as_str())];
-        for (pointer, stand_in) in subjects.chain(others) {
+        for (pointer, stand_in) in self.roles() {
             self.setup
                 .pointer_mut(&pointer)
                 .filter(|id| **id == character.as_str())

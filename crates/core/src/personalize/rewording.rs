@@ -60,6 +60,7 @@ impl Rewording {
     }
 
     pub fn character(&self, character: &mut Character) {
+        character.change_versions(|earlier| self.character(earlier));
         self.rewrite(&mut character.description);
         self.rewrite_examples(&mut character.examples);
         // An imported card keeps the text that its examples were read from.
@@ -76,6 +77,12 @@ impl Rewording {
             notes.chain([&mut opening.system, &mut opening.greeting]).for_each(|text| self.rewrite(text));
             self.rewrite_examples(&mut opening.examples);
         }
+    }
+
+    pub fn is_in(&self, text: &str) -> bool {
+        let mut struck = text.to_owned();
+        self.strike(&mut struck);
+        struck != text
     }
 
     /// In a text that tells what once happened.

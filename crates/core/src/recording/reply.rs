@@ -37,10 +37,12 @@ impl RecordedReply {
     }
 
     /// The one that `reply` was played from, unless its text or its prompt is now another.
-    pub fn of(reply: &Reply, prompt: &Prompt) -> Option<&'static Self> {
+    pub fn of(reply: &Reply, pane: Pane, prompt: &Prompt) -> Option<&'static Self> {
         let hash = is_label(&reply.model).then(|| prompt.hash())?;
+        // Where no fact applies, two panes have the same reply, but not the same lens.
+        let is_panes = |own: &Self| own.words.iter().all(|word| word.2.len() == Without::of(pane).count());
         read_where(|line| line.contains(hash.as_str())).find_map(|recording| match &recording.content {
-            Content::Reply(own) if own.reply.prompt == hash && own.reply == *reply => Some(&**own),
+            Content::Reply(own) if own.reply.prompt == hash && own.reply == *reply && is_panes(own) => Some(&**own),
             _ => None,
         })
     }

@@ -20,6 +20,7 @@ use twofold_core::formats::comparison::Comparison;
 use twofold_core::formats::{card, chat_log, profile_file};
 use twofold_core::keeping::{Holds, Keeper, Records, Search, Undo};
 use twofold_core::lab::Experiment;
+use twofold_core::lab::workbench::Sheet;
 use twofold_core::personalize::knowledge::Knowledge;
 use twofold_core::personalize::memory_index::collect;
 use twofold_core::stage::{self, Run, SavedScenario};
@@ -65,7 +66,7 @@ macro_rules! holds {
     };
 }
 
-holds!(profiles: Profile, conversations: Conversation, characters: Character, experiments: Experiment, scenarios: SavedScenario, runs: Run);
+holds!(profiles: Profile, conversations: Conversation, characters: Character, experiments: Experiment, scenarios: SavedScenario, runs: Run, sheets: Sheet);
 
 impl Records for Device {
     fn delete_files(&self, _: &Id) -> Undo {

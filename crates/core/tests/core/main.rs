@@ -26,6 +26,7 @@ mod scripted;
 mod sharing;
 mod stage;
 mod window;
+mod workbench;
 
 use futures::executor::block_on;
 use proptest::test_runner::{Config, RngSeed};

@@ -21,13 +21,13 @@ fn every_suggestion_plays_with_its_prompt_and_lens_and_an_export_says_what_it_is
         assert_eq!((turn.text.as_str(), &turn.parent), (message, &None));
         for (&pane, reply) in &turn.replies {
             let prompt = Prompt::rebuild(&scene.conversation, turn, pane, knowledge).unwrap();
-            let recorded = RecordedReply::of(reply, &prompt).unwrap();
+            let recorded = RecordedReply::of(reply, pane, &prompt).unwrap();
             let words = recorded.words();
             assert!(recorded.layout.text.contains(message));
             assert_eq!(words.iter().map(|word| &reply.text[word.range.clone()]).collect::<String>(), reply.text);
             let prompts = 1 + usize::from(pane.has_character()) + usize::from(pane.has_profile());
             assert!(words.iter().all(|word| recorded.alternatives(pane, word).len() == prompts));
-            assert_eq!(RecordedReply::of(&Reply { text: "Rewritten".into(), ..reply.clone() }, &prompt), None);
+            assert_eq!(RecordedReply::of(&Reply { text: "Rewritten".into(), ..reply.clone() }, pane, &prompt), None);
         }
         let export = Comparison { conversation: &scene.conversation, knowledge, omits_profile: false }.to_html();
         assert_eq!(export.matches("Recording of SmolLM2 360M, seed 1").count(), 4);

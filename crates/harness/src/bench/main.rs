@@ -7,6 +7,9 @@ mod latency;
 mod memory;
 mod retrieval;
 mod speed;
+mod workbench;
+
+use std::io::{Write, stdout};
 
 use anyhow::{Context, Result};
 use clap::Parser;
@@ -44,6 +47,9 @@ struct Options {
     /// Measure only what needs no model: a first visit on a slow link, and opening a class's files
     #[arg(long, conflicts_with = "quick")]
     no_model: bool,
+    /// Measure only the workbench, on a grid of 4 by 50
+    #[arg(long, conflicts_with_all = ["quick", "no_model"])]
+    workbench: bool,
     /// Also hold four conversations of this many turns, to show that memory stops growing
     #[arg(long)]
     turns: Option<usize>,
@@ -67,15 +73,18 @@ async fn run(options: Options) -> Result<()> {
     let model = CATALOGUE.chat_model(&options.model).context("the benchmark takes a catalogue model")?;
     tools::chromium()?;
     site::build()?;
-    let first_minute = if options.quick { None } else { Some(first_minute::measure(options.rounds).await?) };
+    let is_whole = !options.quick && !options.workbench;
+    let first_minute = if is_whole { Some(first_minute::measure(options.rounds).await?) } else { None };
+    let finish = |report: serde_json::Value| if options.json { writeln!(stdout(), "{report}") } else { Ok(()) };
     if options.no_model {
-        if options.json {
-            println!("{}", json!({ "first_minute": first_minute }));
-        }
-        return Ok(());
+        return Ok(finish(json!({ "first_minute": first_minute }))?);
     }
     let server = Server::start(server::isolated(server::files(&site::folder())), 0).await?;
     let page = Page::open(Browser::start(&[]).await?, &server.url).await?;
+    if options.workbench {
+        page.load(&model.id).await?;
+        return Ok(finish(json!({ "workbench": workbench::measure(&page, options.rounds).await? }))?);
+    }
     let (parts, threads) = (driver::parts(&model.id)?, usize::from(options.threads));
     let open =
         |threads, stock: bool| Worker::open(&page.browser, Variant { threads, relaxed_simd: !stock, stock }, &parts);
@@ -152,8 +161,5 @@ async fn run(options: Options) -> Result<()> {
         report["page"] = json!(latency::in_page(&page, &model.id, options.rounds).await?);
         report["retrieval_ms"] = json!(retrieval::milliseconds(&page, options.rounds).await?);
     }
-    if options.json {
-        println!("{report}");
-    }
-    Ok(())
+    Ok(finish(report)?)
 }

@@ -5,6 +5,7 @@ mod individual;
 pub mod macros;
 pub mod traits;
 mod variables;
+mod versions;
 
 use std::sync::LazyLock;
 
@@ -16,6 +17,7 @@ use crate::base::loose::Loose;
 use crate::base::record::Stored;
 use crate::domain::lore;
 use macros::{MacroError, Macros};
+pub use versions::{MOST_VERSIONS, Version};
 
 /// For all the text that every prompt holds. The longest context takes about a third of this.
 pub const MOST_BYTES: usize = 100_000;
@@ -55,6 +57,9 @@ pub struct Character {
     pub thumbnail: Option<String>,
     #[serde(default)]
     pub has_assets: bool,
+    /// Its earlier wordings, the oldest first. No card, link or copy has them.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub versions: Vec<Version>,
 }
 
 /// The three kinds that Chen et al. (arXiv 2404.18231) distinguish.
@@ -130,7 +135,7 @@ impl Character {
     }
 
     pub fn copy(&self) -> Self {
-        Self { id: Id::random(), ..self.clone() }
+        Self { id: Id::random(), versions: Vec::new(), ..self.clone() }
     }
 
     /// Ready to save: trimmed, without empty examples, and within every limit.

@@ -11,6 +11,7 @@ use twofold_core::domain::library;
 use twofold_core::domain::maker::Maker;
 use twofold_core::domain::preferences::Preferences;
 use twofold_core::domain::profile::{self, Profile};
+use twofold_core::domain::story::Lorebook;
 use twofold_core::keeping::{Holds, Keeper, Records, Undo};
 use twofold_core::lab::Experiment;
 use twofold_core::lab::workbench::Sheet;
@@ -31,6 +32,7 @@ pub struct Workspace {
     /// The user's own; see [`Workspace::map_characters`].
     pub characters: Collection<Character>,
     pub assets: Archive,
+    pub lorebooks: Collection<Lorebook>,
     pub profiles: Collection<Profile>,
     pub conversations: Collection<Conversation>,
     pub experiments: Collection<Experiment>,
@@ -41,6 +43,7 @@ pub struct Workspace {
     pub answers: Collection<Work>,
     choices: Choices,
     pub preferences: Memo<Preferences>,
+    /// With its own lorebooks and the conversation's.
     pub character: Memo<Character>,
     pub profile: Memo<Profile>,
     /// A view that reads it is drawn afresh for each person.
@@ -92,13 +95,16 @@ impl Workspace {
         let preferences = choices.shown;
         let profile = Memo::new(move |_| library::profile(&profiles.items.read(), &preferences.read().profile));
         let profile_id = Memo::new(move |_| profile.read().id.clone());
+        let conversation = Memo::new(move |_| {
+            library::conversation(&conversations.items.read(), &profile_id.read(), &preferences.read().conversation)
+        });
+        let lorebooks = Collection::<Lorebook>::new(storage, contents);
+        let more_lore = Memo::new(move |_| conversation.read().story.lorebooks.clone());
         let character = Memo::new(move |_| {
             let stored = characters.items.read();
             let chosen = library::character(&stored, &profile_id.read(), &preferences.read().character);
-            chosen.unwrap_or(&BUILT_IN[0]).clone().following(&profiles.items.read())
-        });
-        let conversation = Memo::new(move |_| {
-            library::conversation(&conversations.items.read(), &profile_id.read(), &preferences.read().conversation)
+            let chosen = chosen.unwrap_or(&BUILT_IN[0]).clone().following(&profiles.items.read());
+            chosen.with_lore(&lorebooks.items.read(), &more_lore.read())
         });
         let memory_index = Memo::new_owning(move |earlier: Option<MemoryIndex>| {
             let (is_first, mut index) = (earlier.is_none(), earlier.unwrap_or_default());
@@ -110,6 +116,7 @@ impl Workspace {
             storage,
             characters,
             assets: Archive::new(storage),
+            lorebooks,
             profiles,
             conversations,
             experiments: Collection::new(storage, contents),
@@ -137,6 +144,7 @@ impl Workspace {
             if !profile::is_kept(left) {
                 Keeper::new(workspace).delete_profile(left);
                 workspace.answers.exchange(|work| work.profile.as_str() == profile::CLASS, Vec::new());
+                lorebooks.exchange(|own| own.is_guests, Vec::new());
                 workspace.undos.drop_those_of(left);
             }
         });
@@ -184,6 +192,11 @@ impl Workspace {
         found.map(|character| character.following(&self.profiles.items.read()))
     }
 
+    /// As the model is to be given it, with its lorebooks.
+    pub fn find_to_play(self, id: &Id) -> Option<Character> {
+        Some(self.find_character(id)?.with_lore(&self.lorebooks.items.read(), &[]))
+    }
+
     /// What deleting a character, a profile or a scenario does to the user's lessons. Empty if none names it.
     pub fn lessons_that_need(self, id: &Id) -> String {
         let lessons = self.lessons.items.read();
@@ -200,6 +213,11 @@ impl Workspace {
 
     pub fn all_profiles(self) -> Vec<Profile> {
         library::profiles(&self.profiles.items.read(), &self.profile.read())
+    }
+
+    /// Those that can stand in a pane or a column beside the chosen one, which comes first.
+    pub fn testable_profiles(self) -> Vec<Profile> {
+        library::testable_profiles(&self.profiles.items.read(), &self.profile.read())
     }
 
     pub fn maker(self) -> Maker {

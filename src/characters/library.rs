@@ -10,6 +10,7 @@ use twofold_core::Id;
 use twofold_core::base::loose::Loose;
 use twofold_core::base::merge::three_way;
 use twofold_core::domain::character::Character;
+use twofold_core::domain::story::Lorebook;
 use twofold_core::formats::card::{self, Assets, Bundle};
 use twofold_core::keeping::{Keeper, Undo};
 use web_sys::File;
@@ -38,6 +39,7 @@ pub struct Imported {
     pub name: String,
     /// What the card holds that cannot be used.
     pub notes: Vec<String>,
+    pub is_lorebook: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -140,10 +142,16 @@ impl Library {
 
     async fn import_one(self, file: &File) -> Result<Imported, String> {
         let mut bundle = read(file).await?;
+        if let Some(lorebook) = Lorebook::of_card(&bundle.character, self.workspace.maker().is_guest) {
+            let hint = "Attach it to a character in the studio, or to a conversation under Scene.".into();
+            let (name, notes) = (format!("the lorebook {}", lorebook.name()), [bundle.notes(), vec![hint]].concat());
+            self.workspace.lorebooks.put(lorebook);
+            return Ok(Imported { name, notes, is_lorebook: true });
+        }
         if let Some(bytes) = bundle.picture() {
             bundle.character.thumbnail = picture::thumbnail(bytes).await;
         }
-        let imported = Imported { name: bundle.character.name.clone(), notes: bundle.notes() };
+        let imported = Imported { name: bundle.character.name.clone(), notes: bundle.notes(), is_lorebook: false };
         self.add(bundle);
         Ok(imported)
     }

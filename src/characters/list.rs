@@ -7,6 +7,7 @@ use twofold_core::domain::character::{Character, Kind};
 
 use super::export::ExportDialog;
 use super::library::Imported;
+use super::lorebooks::Lorebooks;
 use super::{Library, portrait};
 use crate::drafts::Drafts;
 use crate::route::Route;
@@ -92,6 +93,7 @@ pub fn Characters() -> impl IntoView {
                 {live(move || if is_importing.get() { Vec::new() } else { tags(workspace, tag) })}
             </div>
             {sections}
+            <Lorebooks query />
             {move || {
                 exported.get().map(|character| view! { <ExportDialog character on_close=move || exported.set(None) /> })
             }}
@@ -133,8 +135,11 @@ fn card(character: &Character, name: &str, exported: RwSignal<Option<Character>>
                 {action("Talk", "", Box::new(talk))}
                 {action("Edit", "quiet", Box::new(|character| Route::Character(Some(character.id)).open()))}
                 {action("Duplicate", "quiet", Box::new(move |character| library.duplicate(character)))}
-                {action("Export", "quiet", Box::new(move |character| exported.set(Some(character))))}
-                {is_own.then(|| action("Delete", "quiet", Box::new(delete)))}
+                {action(
+                    "Export",
+                    "quiet",
+                    Box::new(move |character| exported.set(workspace.find_to_play(&character.id))),
+                )} {is_own.then(|| action("Delete", "quiet", Box::new(delete)))}
             </p>
         </li>
     }
@@ -182,7 +187,10 @@ fn news(library: Library) -> Vec<AnyView> {
     let summary = match cards.len() {
         0 => "Nothing was imported.".into(),
         1..=MOST_NAMED => cards.iter().map(account).collect::<Vec<_>>().join(" "),
-        count => format!("Imported {count} characters."),
+        count => format!(
+            "Imported {count} {}.",
+            if cards.iter().any(|own| own.is_lorebook) { "files" } else { "characters" }
+        ),
     };
     let mut news = Vec::new();
     if !imported.is_empty() {

@@ -4,6 +4,7 @@ mod export;
 mod library;
 mod list;
 mod lorebook;
+mod lorebooks;
 mod picture;
 mod picture_controls;
 mod size;
@@ -15,6 +16,7 @@ use leptos::prelude::*;
 
 pub use library::Library;
 pub use list::Characters;
+pub use lorebooks::attachments;
 pub use studio::Studio;
 pub use versions::version_label;
 

@@ -28,7 +28,7 @@ pub fn Size(draft: RwSignal<Character>) -> impl IntoView {
         let client = models.client.get();
         Box::pin(async move {
             TimeoutFuture::new(TYPING_PAUSE_MILLISECONDS).await;
-            let draft = draft.get_untracked();
+            let draft = draft.get_untracked().with_lore(&workspace.lorebooks.items.read_untracked(), &[]);
             let mut opening = Opening::cast(&draft, Casting { greeting: Some(0), ..Casting::default() });
             let lore = lore::always_on(&draft.card["character_book"]).into_iter().filter(|_| !draft.is_raw);
             opening.system.extend(lore.map(|entry| format!("\n{entry}")));

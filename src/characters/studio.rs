@@ -168,11 +168,15 @@ fn sections(draft: Draft, card: &Place, problem: RwSignal<Option<String>>) -> Ve
             ]
         }),
     ];
+    let mut lore = lorebook::editor(card.at("character_book"), problem);
+    lore.push(super::attachments(Signal::derive(move || draft.read().lorebooks.clone()), move |ids| {
+        draft.write().lorebooks = ids
+    }));
     vec![
         fold("Example dialogue", true, examples(draft)),
         fold("Personality", has("personality"), [sliders].into_iter().chain(personality).collect()),
         fold("Scenario and greetings", has("scenario") || has("first_mes"), scene),
-        fold("Lorebook", has("character_book"), lorebook::editor(card.at("character_book"), problem)),
+        fold("Lorebook", has("character_book") || !draft.read().lorebooks.is_empty(), lore),
         fold("Prompts", has("system_prompt") || has("post_history_instructions"), prompts),
     ]
 }

@@ -23,7 +23,11 @@ pub fn Trial(draft: RwSignal<Character>, saved: Option<Character>) -> impl IntoV
     let saved = StoredValue::new(saved);
     let start = move || {
         let Some((client, settings, _)) = models.ready(workspace) else { return };
-        let characters: Vec<_> = [draft.get_untracked()].into_iter().chain(saved.get_value()).collect();
+        let characters: Vec<_> = [draft.get_untracked()]
+            .into_iter()
+            .chain(saved.get_value())
+            .map(|own| own.with_lore(&workspace.lorebooks.items.read_untracked(), &[]))
+            .collect();
         replies.set(vec![Reply::default(); characters.len()]);
         let answer = move |(index, character): (usize, Character)| {
             let client = client.clone();

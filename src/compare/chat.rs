@@ -8,13 +8,17 @@ use gloo::timers::future::TimeoutFuture;
 use leptos::prelude::*;
 use twofold_core::Id;
 use twofold_core::chat::flow::{Answers, Intent};
+use twofold_core::chat::round::Answering;
 use twofold_core::chat::turn::{Refusal, Scene};
 use twofold_core::domain::conversation::{Conversation, Turn};
 use twofold_core::domain::pane::Pane;
+use twofold_core::domain::seat::Seat;
 use twofold_core::domain::settings::Settings;
+use twofold_core::domain::story::Member;
 use twofold_core::recording::Playback;
 
 use super::elsewhere::Elsewhere;
+use super::seats::seated;
 use crate::browser::{mark_body, now, spawn_abortable};
 use crate::drafts::{Drafts, Typed};
 use crate::model::{Client, Models, State};
@@ -46,7 +50,10 @@ pub struct Chat {
     waiting: RwSignal<Option<Intent>>,
     pub refusal: RwSignal<Option<String>>,
     pub sending: RwSignal<Option<Sending>>,
-    pub answers: RwSignal<Answers>,
+    answering: RwSignal<Answering>,
+    /// Inside a pane of the user's own, that pane's. `answers` are then its own too.
+    pub seat: Option<StoredValue<Seat>>,
+    pub answers: Memo<Answers>,
     /// Whole replies, for screen readers.
     pub announcement: RwSignal<String>,
     pub elsewhere: Elsewhere,
@@ -54,7 +61,7 @@ pub struct Chat {
 
 impl Chat {
     pub fn new(workspace: Workspace, models: Models, learner: Learner, drafts: Drafts) -> Self {
-        let sending = RwSignal::new(None::<Sending>);
+        let (sending, answering) = (RwSignal::new(None::<Sending>), RwSignal::<Answering>::default());
         let chat = Self {
             workspace,
             models,
@@ -66,14 +73,19 @@ impl Chat {
             refusal: RwSignal::default(),
             sending,
             elsewhere: Elsewhere::new(workspace.storage, move || sending.get()?.turn),
-            answers: RwSignal::default(),
+            answering,
+            seat: None,
+            answers: Memo::new(move |_| answering.read().of(None)),
             announcement: RwSignal::default(),
         };
         chat.keep_reading_ahead();
         window_event_listener(leptos::ev::pagehide, move |_| chat.save());
         Effect::watch(move || models.state.get(), move |state, _, _| untrack(|| chat.follow(state)), false);
         Effect::new(move || {
-            if matches!(*chat.waiting.read(), Some(Intent::Send { .. })) && chat.message().trim().is_empty() {
+            if matches!(*chat.waiting.read(), Some(Intent::Send { .. }))
+                && chat.message().trim().is_empty()
+                && !chat.is_shared()
+            {
                 chat.waiting.set(None);
             }
         });
@@ -100,6 +112,17 @@ impl Chat {
         expect_context()
     }
 
+    pub fn seen_from(self, seat: Seat) -> Self {
+        let seat = StoredValue::new(seat);
+        let answers = Memo::new(move |_| self.answering.read().of(Some(&seat.read_value())));
+        Self { seat: Some(seat), answers, ..self }
+    }
+
+    /// Whether several characters are in the conversation, who can then speak unasked.
+    pub fn is_shared(self) -> bool {
+        self.workspace.conversation.read().story.is_shared()
+    }
+
     /// Acts on what waited for a model, once that has come or has failed to.
     fn follow(self, state: &State) {
         // After a cancelled download, the offer shows again.
@@ -107,7 +130,7 @@ impl Chat {
         let waiting = has_ended.then(|| self.waiting.write().take()).flatten();
         match (state, waiting) {
             (State::Ready { .. }, Some(Intent::Send { .. })) => self.send(),
-            (State::Ready { .. }, Some(intent)) => self.start(intent),
+            (State::Ready { .. }, Some(intent)) => self.start(intent, None),
             (State::Ready { .. }, None) => self.refusal.set(None),
             (_, Some(Intent::Send { .. })) => self
                 .refusal
@@ -217,27 +240,35 @@ impl Chat {
         if editing.is_none() && untrack(|| self.workspace.is_in_class()) && self.play(&message) {
             return self.draft.set(None);
         }
-        self.start(Intent::Send { message, replaces: editing.and_then(|(turn, _)| self.turn(&turn)) });
+        self.start(Intent::Send { message, replaces: editing.and_then(|(turn, _)| self.turn(&turn)) }, None);
+    }
+
+    /// Has one of the cast answer what is in the box, or speak unasked.
+    pub fn call_on(self, speaker: Id) {
+        self.start(Intent::Send { message: untrack(|| self.message()), replaces: None }, Some(speaker));
     }
 
     /// Answers a message once more, with a new seed.
     pub fn again(self, turn: Id) {
         if let Some(turn) = self.turn(&turn) {
             let seed = self.workspace.preferences.read_untracked().settings.draw_seed();
-            self.start(Intent::Again { turn, seed });
+            self.start(Intent::Again { turn, seed }, None);
         }
     }
 
     pub fn resume(self, turn: Id, pane: Pane, start: String) {
         if let Some(turn) = self.turn(&turn) {
-            self.start(Intent::Resume { turn, pane, start });
+            self.start(Intent::Resume { turn, pane, start }, None);
         }
     }
 
     pub fn rewrite(self, turn: &Id, pane: Pane, text: &str) {
         if let Some(turn) = self.turn(turn).filter(|_| !text.trim().is_empty()) {
             let mut turn = turn.alternative(&self.workspace.profile.read_untracked().withdrawn, now());
-            turn.edit_reply(pane, text);
+            match self.seat {
+                Some(seat) => turn.edit_aside(&seat.read_value(), text),
+                None => turn.edit_reply(pane, text),
+            }
             self.change(move |conversation| conversation.add(turn.clone(), []));
         }
     }
@@ -270,7 +301,7 @@ impl Chat {
         self.waiting.set(None);
         if let Some(sending) = self.sending.get_untracked() {
             sending.task.abort();
-            self.answers.write().stop();
+            self.answering.write().stop();
             self.finish();
         }
     }
@@ -285,18 +316,21 @@ impl Chat {
         self.workspace.conversation.read_untracked().turn(id).cloned()
     }
 
-    fn start(self, intent: Intent) {
+    fn start(self, intent: Intent, speaker: Option<Id>) {
         if self.sending.read_untracked().is_some() {
             return;
         }
-        let is_empty = matches!(&intent, Intent::Send { message, .. } if message.trim().is_empty());
+        let is_empty = matches!(&intent, Intent::Send { message, .. } if message.trim().is_empty())
+            && !untrack(|| self.is_shared());
         self.refusal.set(is_empty.then(|| Refusal::Empty.to_string()));
+        untrack(|| self.give_the_word(&intent, speaker));
         let Some((client, scene)) = untrack(|| self.scene()) else {
             return self.waiting.set((!is_empty).then_some(intent));
         };
-        let conversation = scene.conversation.id.clone();
+        // The seat's pane may be gone before the reply ends.
+        let (conversation, asker) = (scene.conversation.id.clone(), self.seat.map(|seat| seat.get_value()));
         let task = spawn_abortable(async move {
-            self.refusal.set(self.answer(&client, scene, intent).await.err().map(|refusal| refusal.to_string()));
+            self.refusal.set(self.answer(&client, scene, intent, asker).await.err().map(|refusal| refusal.to_string()));
             self.finish();
         });
         self.sending.set(Some(Sending { conversation, turn: None, task }));
@@ -305,12 +339,26 @@ impl Chat {
         }
     }
 
-    async fn answer(self, client: &Client, scene: Scene, intent: Intent) -> Result<(), Refusal> {
+    /// Chooses who of the cast answers. A character that was picked from outside it joins.
+    fn give_the_word(self, intent: &Intent, speaker: Option<Id>) {
+        let Workspace { character, conversation, .. } = self.workspace;
+        if self.is_shared() {
+            let speaker = speaker.unwrap_or_else(|| intent.speaker(&conversation.read(), &character.read().id));
+            self.workspace.choose_character(speaker);
+            let member = Member::of(&character.read());
+            self.change(move |conversation| conversation.story.admit(&member));
+        }
+    }
+
+    async fn answer(self, client: &Client, scene: Scene, intent: Intent, asker: Option<Seat>) -> Result<(), Refusal> {
         let conversation = scene.conversation.clone();
         if let Intent::Again { seed, .. } = intent {
             self.workspace.prefer(move |preferences| preferences.settings.seed = seed);
         }
-        let plan = intent.plan(scene, client, &self.workspace.index.get_value(), now()).await?;
+        let seats: Vec<_> =
+            untrack(|| scene.profile.seats.iter().filter_map(|seat| seated(self.workspace, seat)).collect());
+        let round =
+            intent.plan_round(scene, &seats, asker.as_ref(), client, &self.workspace.index.get_value(), now()).await?;
         if let Intent::Send { message, replaces } = &intent {
             if untrack(|| self.message()) == *message {
                 (if replaces.is_some() { self.edit } else { self.draft }).set(None);
@@ -321,16 +369,16 @@ impl Chat {
                 self.workspace.change_profile(move |profile| profile.dismiss_all_from(&gone));
             }
         }
-        let mut writing = plan.write(client);
-        self.answers.set(Answers::new(&plan));
+        let mut writing = round.write(client);
+        self.answering.set(Answering::new(&round));
 
-        let (turn, openings) = (plan.turn, plan.openings);
+        let (turn, openings) = (round.turn, round.openings);
         self.sending.write().iter_mut().for_each(|sending| sending.turn = Some(turn.id.clone()));
         self.workspace.conversations.change(&conversation, move |stored| stored.add(turn.clone(), openings.clone()));
-        self.learner.propose(plan.suggestions);
+        self.learner.propose(round.plans.into_iter().flat_map(|(_, plan)| plan.suggestions).collect());
 
-        while let Some((pane, progress)) = writing.next().await {
-            let is_due = self.answers.write().advance(pane, &progress, now());
+        while let Some(event) = writing.next().await {
+            let is_due = self.answering.write().advance(&event, now());
             if is_due {
                 self.save();
             }
@@ -340,7 +388,7 @@ impl Chat {
 
     fn save(self) {
         let Some(Sending { conversation, turn: Some(_), .. }) = self.sending.get_untracked() else { return };
-        let (conversations, answers) = (self.workspace.conversations, self.answers.get_untracked());
+        let (conversations, answers) = (self.workspace.conversations, self.answering.get_untracked());
         // One that was deleted meanwhile stays deleted.
         if let Some(conversation) = untrack(|| conversations.get(&conversation)) {
             conversations.change(&conversation, move |conversation| answers.save_in(conversation));
@@ -349,7 +397,7 @@ impl Chat {
 
     fn finish(self) {
         self.save();
-        let answers = std::mem::take(&mut *self.answers.write());
+        let answers = std::mem::take(&mut *self.answering.write());
         self.announcement.set(answers.announcement());
         self.sending.set(None);
     }

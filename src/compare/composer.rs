@@ -2,6 +2,7 @@
 
 use leptos::html;
 use leptos::prelude::*;
+use twofold_core::domain::story::Member;
 use twofold_core::recording::STARTERS;
 use web_sys::KeyboardEvent;
 
@@ -10,6 +11,7 @@ use crate::browser::is_composing;
 use crate::model::{DownloadOffer, Models, State};
 use crate::profile::Suggestions;
 use crate::widgets::Problem;
+use crate::workspace::Workspace;
 
 #[component]
 pub fn Composer() -> impl IntoView {
@@ -60,6 +62,21 @@ pub fn Composer() -> impl IntoView {
             </button>
         }
     };
+    let workspace = Workspace::get();
+    let (is_shared, cast) =
+        (Memo::new(move |_| chat.is_shared()), Memo::new(move |_| workspace.conversation.read().story.cast.clone()));
+    let member = move |Member { id, name }| {
+        let title = format!("{name} answers what is in the box, or speaks unasked");
+        view! {
+            <button class="chip" title=title disabled=is_busy on:click=move |_| chat.call_on(id.clone())>
+                {name}
+            </button>
+        }
+    };
+    let placeholder = move || match workspace.profile.read().playing().map(|role| role.name.trim()) {
+        Some(name) if !name.is_empty() => format!("Message, as {name}"),
+        _ => "Message".into(),
+    };
     let press = move |event: KeyboardEvent| {
         if event.key() == "Enter" && !event.shift_key() && !is_composing(&event) {
             event.prevent_default();
@@ -91,13 +108,21 @@ pub fn Composer() -> impl IntoView {
                     }
                         .into_any()
                 }
+                _ if is_shared.get() => {
+                    view! {
+                        <p class="starters">
+                            "Call on:" <For each=move || cast.get() key=|member| member.id.clone() children=member />
+                        </p>
+                    }
+                        .into_any()
+                }
                 _ => view! { <p class="starters">{move || lead.get()} {STARTERS.map(starter)}</p> }.into_any(),
             }}
             <div class="message">
                 <textarea
                     node_ref=field
                     aria-label="Message"
-                    placeholder="Message"
+                    placeholder=placeholder
                     rows="1"
                     dir="auto"
                     prop:value=message

@@ -20,7 +20,7 @@ use crate::workspace::Workspace;
 /// The search finds the others.
 const MOST_LISTED: usize = 100;
 
-/// The character is the library's of that name, or else a new one with only the name.
+/// Each character is the library's of that name, or else a new one with only the name.
 pub fn import_chat_log(workspace: Workspace, file: File) {
     spawn_local(async move {
         let text = crate::files::read_text(&file, chat_log::MOST_FILE_BYTES).await;
@@ -28,18 +28,18 @@ pub fn import_chat_log(workspace: Workspace, file: File) {
             Ok(log) => log,
             Err(cause) => return workspace.storage.report(format!("{} was not imported. {cause}", file.name())),
         };
-        let name = log.character_name();
-        let known = untrack(|| workspace.map_characters(|known, _| (known.name == name).then(|| known.clone())))
-            .into_iter()
-            .flatten()
-            .next();
-        let character = known.unwrap_or_else(|| {
-            let character =
-                Character { name, tagline: "From a chat log".into(), ..Character::blank() }.made_by(&workspace.maker());
-            workspace.characters.put(character.clone());
-            character
-        });
-        let conversation = log.into_conversation(&character, workspace.profile.read_untracked().id.clone(), now());
+        let find = |name: String| {
+            let known = untrack(|| workspace.map_characters(|known, _| (known.name == name).then(|| known.clone())));
+            known.into_iter().flatten().next().unwrap_or_else(|| {
+                let character = Character { name, tagline: "From a chat log".into(), ..Character::blank() }
+                    .made_by(&workspace.maker());
+                workspace.characters.put(character.clone());
+                character
+            })
+        };
+        let mut others: Vec<_> = log.character_names().into_iter().map(find).collect();
+        let (character, profile) = (others.remove(0), workspace.profile_id.get_untracked());
+        let conversation = log.into_shared_conversation(&character, &others, profile, now());
         let id = conversation.id.clone();
         workspace.conversations.put(conversation);
         workspace.prefer(move |preferences| {

@@ -1,4 +1,4 @@
-//! The Compare view: one message, answered in up to four panes.
+//! The Compare view: one message, answered in the four preset panes and in the user's own.
 
 mod chat;
 mod composer;
@@ -11,9 +11,12 @@ mod pane;
 mod personas;
 mod prompt;
 mod reply;
+mod roles;
 mod scrolling;
+mod seats;
 mod settings;
 mod share;
+mod story;
 mod tools;
 mod uses;
 mod welcome;
@@ -34,8 +37,10 @@ use crate::workspace::Workspace;
 use composer::Composer;
 use conversations::ConversationsDialog;
 use pane::PaneView;
+use seats::{AddSeat, Seats};
 use settings::SettingsPanel;
 use share::ShareDialog;
+use story::StoryDialog;
 use welcome::Welcome;
 
 #[component]
@@ -63,9 +68,12 @@ pub fn Compare() -> impl IntoView {
     };
     // Other views can erase the replies that it holds.
     chat.announcement.set(String::new());
-    let [shows_settings, shows_conversations, shows_share] = [(); 3].map(|()| RwSignal::new(false));
+    let count = Memo::new(move |_| panes.read().len() + workspace.profile.read().seats.len());
+    let [shows_settings, shows_conversations, shows_share, shows_story] = [(); 4].map(|()| RwSignal::new(false));
     // Another tab can change the profile under an open dialog.
-    workspace.on_profile_change(move |_| [shows_conversations, shows_share].iter().for_each(|shows| shows.set(false)));
+    workspace.on_profile_change(move |_| {
+        [shows_conversations, shows_share, shows_story].iter().for_each(|shows| shows.set(false))
+    });
     view! {
         <main class="compare">
             <Welcome />
@@ -77,8 +85,10 @@ pub fn Compare() -> impl IntoView {
                 <Menu label="Menu">
                     <div class="toggles" role="group" aria-label="Panes">
                         {Pane::ALL.map(toggle)}
+                        <AddSeat />
                     </div>
                     <div class="actions">
+                        {button("Scene", "", move || shows_story.set(true))}
                         {button("Conversations", "", move || shows_conversations.set(true))}
                         {button("Share", "", move || shows_share.set(true))}
                         <button on:click=move |_| workspace.show_conversation(Id::random())>"New conversation"</button>
@@ -96,6 +106,9 @@ pub fn Compare() -> impl IntoView {
             </Show>
             <Show when=move || shows_conversations.get()>
                 <ConversationsDialog on_close=move || shows_conversations.set(false) />
+            </Show>
+            <Show when=move || shows_story.get()>
+                <StoryDialog on_close=move || shows_story.set(false) />
             </Show>
             <Show when=move || shows_share.get()>
                 <ShareDialog on_close=move || shows_share.set(false) />
@@ -123,11 +136,12 @@ pub fn Compare() -> impl IntoView {
                     )}
                 </p>
             </Show>
-            <div class="panes" data-count=move || panes.read().len()>
+            <div class="panes" data-count=count>
                 <For each=move || panes.get() key=|pane| *pane let:pane>
                     <PaneView pane />
                 </For>
-                <Show when=move || panes.read().is_empty()>
+                <Seats />
+                <Show when=move || count.get() == 0>
                     <p class="empty">"Tick a pane to see its replies."</p>
                 </Show>
             </div>

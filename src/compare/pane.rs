@@ -20,7 +20,12 @@ use crate::workspace::Workspace;
 const PAGE: usize = 30;
 
 #[component]
-pub fn PaneView(pane: Pane) -> impl IntoView {
+pub fn PaneView(
+    pane: Pane,
+    /// For a pane of the user's own: its number, and its head.
+    #[prop(optional)]
+    own: Option<(usize, AnyView)>,
+) -> impl IntoView {
     let (workspace, chat) = (Workspace::get(), Chat::get());
     let state = Memo::new(move |_| {
         let of_outcome = |outcome: &Outcome| if matches!(outcome, Outcome::Failed(_)) { "failed" } else { "done" };
@@ -67,12 +72,18 @@ pub fn PaneView(pane: Pane) -> impl IntoView {
     let growth = Memo::new(move |_| (state.get(), chat.answers.read().get(pane).map(|live| live.reply.text.len())));
     follow(scroller, Memo::new(move |_| lines.read().0.last().map(key)), move || _ = growth.get());
     let has_earlier = move || lines.read().1 != 0;
+    let (seat, head) = own.unzip();
+    let head = head.unwrap_or_else(|| {
+        view! {
+            <h2>{pane.title()}<span>{subtitle}</span></h2>
+            <Personas pane />
+        }
+        .into_any()
+    });
+    let (preset, label) = (seat.is_none().then(|| pane.id()), seat.map_or(pane.title().into(), super::seats::title));
     view! {
-        <section class=format!("pane {}", pane.id()) data-pane=pane.id() data-state=state aria-label=pane.title()>
-            <header>
-                <h2>{pane.title()}<span>{subtitle}</span></h2>
-                <Personas pane />
-            </header>
+        <section class=format!("pane {}", pane.id()) data-pane=preset data-seat=seat data-state=state aria-label=label>
+            <header>{head}</header>
             <div class="scroller" tabindex="0" node_ref=scroller>
                 <div class="transcript">
                     <Show when=move || lines.read().0.is_empty()>
@@ -92,17 +103,24 @@ pub fn PaneView(pane: Pane) -> impl IntoView {
 #[component]
 fn Introduction(pane: Pane) -> impl IntoView {
     const FACTS_SHOWN: usize = 6;
-    let Workspace { character, profile, .. } = Workspace::get();
+    let Workspace { character, profile, conversation, .. } = Workspace::get();
     let content = move || {
         match pane {
         Pane::Plain => view! { <p>"The model as it comes, with only the base prompt from the settings. Compare the others with this."</p> }.into_any(),
         Pane::Role => {
             let character = character.read();
             let tagline = (!character.tagline.is_empty()).then(|| format!(": {}", character.tagline));
-            let knowledge = if character.kind == Kind::Individualized { ". It was made from a profile's facts." } else { ". It knows nothing about you." };
+            let knowledge = match character.kind {
+                Kind::Individualized => ". It was made from a profile's facts.",
+                _ if profile.read().playing().is_some() => ". It knows your role, and nothing else about you.",
+                _ => ". It knows nothing about you.",
+            };
+            let company = conversation.read().story.company(&character.id).join(", ");
+            let company = (!company.is_empty()).then(|| view! { <p>"Also here: "{company}</p> });
             view! {
                 <p class="portrait">{portrait(character.face(), character.thumbnail.clone())}</p>
                 <p>"The model plays "<strong>{character.name.clone()}</strong>{tagline}{knowledge}</p>
+                {company}
             }.into_any()
         }
         Pane::Profile if profile.read().facts.is_empty() => {

@@ -56,6 +56,10 @@ fn CharacterPicker(pane: Pane) -> impl IntoView {
         }
         let (stored, conversations) = (workspace.characters.items.read(), workspace.conversations.items.read());
         let look = |own: &Character| (own.id.clone(), own.name.clone(), own.face(), own.thumbnail.clone());
+        let story = &workspace.conversation.read().story;
+        if story.is_shared() {
+            return story.cast.iter().filter_map(|member| Some(look(&workspace.find_character(&member.id)?))).collect();
+        }
         library::faces(&stored, &conversations, &workspace.profile_id.read(), &chosen.read())
             .into_iter()
             .map(look)

@@ -84,12 +84,18 @@ pub fn ShareDialog(#[prop(into)] on_close: Callback<()>) -> impl IntoView {
             .collect()
     });
     let has_turns = !workspace.conversation.read_untracked().turns.is_empty();
+    let has_more = untrack(|| {
+        let (profile, story) = (workspace.profile.read(), &workspace.conversation.read().story);
+        profile.playing().is_some() || !profile.seats.is_empty() || story.is_shared() || !story.note.is_empty()
+    });
+    let rest = "A link does not carry your role, the rest of the cast, the author's note, or panes that you added.";
     view! {
         <Dialog title="Share" on_close>
             <h3>"This set-up, as a link"</h3>
             {fields::text("Message in the link", "", 2, Binding::to(message))}
             {offer}
             {link}
+            {has_more.then(|| paragraph("muted", rest))}
             {has_turns.then(|| untrack(|| export(workspace)))}
         </Dialog>
     }
@@ -100,9 +106,9 @@ fn export(workspace: Workspace) -> AnyView {
     let branch = conversation.branch(conversation.head.as_ref());
     let private: Vec<_> = branch
         .iter()
-        .flat_map(|turn| &turn.replies)
-        .filter(|(pane, reply)| holds_profile(&conversation, **pane, reply))
-        .map(|(&pane, _)| pane)
+        .flat_map(|turn| turn.all_replies())
+        .filter(|&(pane, reply)| holds_profile(&conversation, pane, reply))
+        .map(|(pane, _)| pane)
         .collect();
     let omits_profile = RwSignal::new(false);
     let offer = move |label: &str, ending: &'static str, write: Box<dyn Fn(Comparison) -> String>| {

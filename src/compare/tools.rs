@@ -36,8 +36,12 @@ pub fn Tools(pane: Pane, turn: StoredValue<Id>, reply: Memo<Reply>, can_branch: 
             is_editing.set(true);
             request_animation_frame(|| crate::browser::focus("dialog textarea"));
         };
-        let has_message =
-            workspace.conversation.read_untracked().turn(&turn.read_value()).is_some_and(|turn| !turn.text.is_empty());
+        let has_message = chat.is_shared()
+            || workspace
+                .conversation
+                .read_untracked()
+                .turn(&turn.read_value())
+                .is_some_and(|turn| !turn.text.is_empty());
         let mut buttons: Vec<_> =
             has_message.then(|| button("Again", "quiet", move || chat.again(turn.get_value()))).into_iter().collect();
         buttons.push(button("Rewrite", "quiet", edit));
@@ -81,13 +85,20 @@ pub fn Tools(pane: Pane, turn: StoredValue<Id>, reply: Memo<Reply>, can_branch: 
             ],
         )]
     });
-    let has_lens = Memo::new(move |_| workspace.preferences.read().lens == Some((turn.get_value(), pane)));
+    // A preset's lens is in the preferences, where a lesson can open it.
+    let seat_lens = chat.seat.map(|_| RwSignal::new(false));
+    let has_lens = Memo::new(move |_| {
+        seat_lens.map_or_else(|| workspace.preferences.read().lens == Some((turn.get_value(), pane)), |own| own.get())
+    });
     let (shows_details, tools) = (RwSignal::new(false), NodeRef::<leptos::html::Div>::new());
     let toggle_lens = move |_| {
         let reply = tools.get().and_then(|tools| tools.parent_element()).filter(|_| has_lens.get());
         request_animation_frame(move || reply.iter().for_each(bring_up));
         let lens = (!has_lens.get()).then(|| (turn.get_value(), pane));
-        workspace.prefer(move |preferences| preferences.lens = lens.clone());
+        match seat_lens {
+            Some(own) => own.set(lens.is_some()),
+            None => workspace.prefer(move |preferences| preferences.lens = lens.clone()),
+        }
     };
     let invitation = match pane {
         Pane::Role => "see what the character did",
@@ -110,7 +121,6 @@ pub fn Tools(pane: Pane, turn: StoredValue<Id>, reply: Memo<Reply>, can_branch: 
                     on:click=toggle_lens
                 >
                     <strong>"Lens"</strong>
-                    <span>{invitation}</span>
                 </button>
             </Show>
             <Show when=has_prompt>{button("Prompt", "quiet", move || shows_prompt.set(true))}</Show>

@@ -24,6 +24,7 @@ pub(super) fn present(workspace: Workspace) -> Backup {
         experiments: workspace.experiments.items.get_untracked(),
         scenarios: workspace.scenarios.items.get_untracked(),
         runs: workspace.runs.items.get_untracked(),
+        lorebooks: workspace.lorebooks.items.get_untracked(),
         sheets: workspace.sheets.items.get_untracked(),
         lessons: workspace.lessons.items.get_untracked(),
         answers: workspace.answers.items.get_untracked(),

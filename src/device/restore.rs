@@ -77,6 +77,7 @@ impl Restore {
         workspace.experiments.stage(changes.experiments, &mut batch);
         workspace.scenarios.stage(changes.scenarios, &mut batch);
         workspace.runs.stage(changes.runs, &mut batch);
+        workspace.lorebooks.stage(changes.lorebooks, &mut batch);
         workspace.sheets.stage(changes.sheets, &mut batch);
         workspace.lessons.stage(changes.lessons, &mut batch);
         workspace.answers.stage(changes.answers, &mut batch);

@@ -92,7 +92,7 @@ impl Lab {
         self.has_shown.set(false);
         self.progress.set((instrument, 0.0));
         self.task.start(async move {
-            let find_character = &|id: &str| untrack(|| self.workspace.find_character(&id.into()));
+            let find_character = &|id: &str| untrack(|| self.workspace.find_to_play(&id.into()));
             let show = &|report: &Report, fraction| {
                 self.progress.set((instrument, fraction));
                 self.keep(instrument, report);

@@ -36,6 +36,8 @@ pub fn open(workspace: Workspace, id: &Id) -> Result<Shelved, String> {
 pub fn open_file(workspace: Workspace, file: &Value) -> Result<Lesson, LessonError> {
     let Workspace { characters, profiles, scenarios, .. } = workspace;
     let (characters, profiles, scenarios) = (characters.items.read(), profiles.items.read(), scenarios.items.read());
+    let lorebooks = workspace.lorebooks.items.read();
+    let characters: Vec<_> = characters.iter().map(|own| own.clone().with_lore(&lorebooks, &[])).collect();
     Lesson::open(file, Library { characters: &characters, profiles: &profiles, scenarios: &scenarios })
 }
 

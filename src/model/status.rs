@@ -86,7 +86,7 @@ pub fn Offers() -> impl IntoView {
         view! {
             <button
                 class="offer"
-                class:first=index == 0
+                class:primary=index == 0
                 title=model.advice.as_str()
                 data-load=model.id.as_str()
                 on:click=move |_| models.load(model.id.as_str().into())

@@ -56,7 +56,7 @@ impl Director {
     }
 
     fn find(self) -> impl Fn(&str) -> Option<Character> {
-        move |id| untrack(|| self.workspace.find_character(&id.into()))
+        move |id| untrack(|| self.workspace.find_to_play(&id.into()))
     }
 
     /// The chosen profile's, the latest first.

@@ -54,7 +54,7 @@ fn preview(shared: &SharedScenario) -> AnyView {
 
 /// The scenario as a new run would play it.
 pub fn current(workspace: Workspace, director: Director) -> Option<SharedScenario> {
-    let (showing, find) = (director.run.read(), |id: &str| workspace.find_character(&id.into()));
+    let (showing, find) = (director.run.read(), |id: &str| workspace.find_to_play(&id.into()));
     let saved = super::find_scenario(workspace, &showing.source)?;
     let (run, mut file) = (Run::prepare(&saved, Some(&showing), showing.settings, &find).ok()?, saved.file);
     *file.place("/task") = run.scenario.task.as_str().into();

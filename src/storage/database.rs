@@ -9,6 +9,7 @@ use twofold_core::domain::character::Character;
 use twofold_core::domain::conversation::Conversation;
 use twofold_core::domain::preferences::Preferences;
 use twofold_core::domain::profile::Profile;
+use twofold_core::domain::story::Lorebook;
 use twofold_core::formats::card::Assets;
 use twofold_core::lab::Experiment;
 use twofold_core::lab::workbench::Sheet;
@@ -23,7 +24,7 @@ const NAME: &str = "twofold";
 /// Of the set of stores. Each record carries its own format's version.
 const VERSION: u32 = 3;
 const BLOBS: &str = "blobs";
-const STORES: [&str; 13] = [
+const STORES: [&str; 14] = [
     Character::KIND,
     Profile::KIND,
     Conversation::KIND,
@@ -36,6 +37,7 @@ const STORES: [&str; 13] = [
     SavedLesson::KIND,
     Work::KIND,
     Sheet::KIND,
+    Lorebook::KIND,
     BLOBS,
 ];
 

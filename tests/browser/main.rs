@@ -13,6 +13,7 @@ mod keep_a_limit;
 mod keep_data;
 mod leave_a_draft;
 mod load_a_model;
+mod play_a_scene;
 mod rank_a_list;
 mod recover_from_a_crash;
 mod run_every_build;

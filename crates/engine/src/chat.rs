@@ -90,13 +90,21 @@ impl Chat {
                 fit(prompt.ids.len())?;
                 Job::prepare(id, priority, slot, Sequence { adaptation: adaptation(&prompt.ids), tokens: prompt.ids })
             }
-            Request::Generate { slot, messages, mut sampling, steering: Steering { start, stops, guidance } } => {
+            Request::Generate {
+                slot,
+                messages,
+                mut sampling,
+                steering: Steering { start, stops, guidance, avoids },
+            } => {
                 let (start, _) = self.format.encode(&start)?;
                 let mut prompts = vec![started(&messages, &start)?];
                 prompts.extend(guidance.as_ref().map(|guidance| started(&guidance.without, &start)).transpose()?);
                 let longest = prompts.iter().map(|prompt| prompt.tokens.len()).max().unwrap_or_default();
                 sampling.max_tokens = sampling.max_tokens.min(limit - longest);
-                let writer = Box::new(Writer::new(sampling, prompts[0].tokens.len(), start, stops));
+                let mut writer = Box::new(Writer::new(sampling, prompts[0].tokens.len(), start, stops));
+                for text in &avoids {
+                    writer.echoes.0.push(self.format.encode(text)?.0);
+                }
                 match guidance {
                     Some(Guidance { strength, .. }) => {
                         self.follow(NextToken::new(id, priority, prompts, Purpose::Guided { slot, writer, strength }));

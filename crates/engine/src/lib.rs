@@ -5,6 +5,7 @@
 
 mod adapter;
 mod chat;
+mod echo;
 mod encoding;
 mod gguf;
 mod kernels;

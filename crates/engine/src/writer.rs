@@ -4,6 +4,7 @@ use std::collections::VecDeque;
 
 use twofold_interface::{Ending, EngineError, Event, Sampling, Usage};
 
+use crate::echo::Echoes;
 use crate::sampler::Sampler;
 use crate::text::{ChatFormat, TextStream};
 use crate::thought::{self, Seen, Thought};
@@ -18,6 +19,7 @@ pub struct Writer {
     /// Tokens to write next, whatever the logits, and not to show.
     dictated: VecDeque<u32>,
     stops: Stops,
+    pub echoes: Echoes,
     pub usage: Usage,
 }
 
@@ -32,6 +34,7 @@ impl Writer {
             dictated: VecDeque::new(),
             stops: Stops::new(stops, start.is_empty()),
             reply: start,
+            echoes: Echoes::default(),
             usage: Usage { prompt, ..Usage::default() },
         }
     }
@@ -39,6 +42,7 @@ impl Writer {
     /// The token for the network to read next, if one was written, and what to tell the caller.
     pub fn write(&mut self, logits: &mut [f32], format: &ChatFormat) -> Result<(Option<u32>, Vec<Event>), EngineError> {
         let dictated = self.dictated.pop_front();
+        self.echoes.lower(logits, &self.reply);
         let token =
             dictated.map_or_else(|| self.sampler.sample(logits, &self.reply), Ok).map_err(EngineError::internal)?;
         if dictated.is_none() && format.ends_reply(token) {

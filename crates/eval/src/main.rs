@@ -11,16 +11,19 @@ mod profiles;
 mod ranking;
 mod recording;
 mod replies;
+mod scenes;
 mod selection;
 
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use clap::{Parser, ValueEnum};
+use futures::{StreamExt, TryStreamExt};
 use twofold_catalogue::CATALOGUE;
 
 use bench::{Bench, Verdict, passed, read};
 use profiles::{Answered, Way};
+use scenes::Spoken;
 
 const JOURNAL: &str = "target/eval";
 const UNJUDGED: &str = "no judges";
@@ -40,7 +43,7 @@ struct Options {
     /// Only these ways of answering the profile cases
     #[arg(long, value_delimiter = ',')]
     ways: Vec<Way>,
-    /// A folder of cases. A file's name starts with profile, general, learning, options, recall, films or languages
+    /// A folder of cases. A file's name starts with profile, general, learning, options, recall, films, languages or scenes
     #[arg(long, default_value = "crates/eval/cases")]
     cases: PathBuf,
     /// A folder with ipip50.csv and convai2_valid_500.jsonl, which the project does not hold
@@ -121,6 +124,16 @@ async fn run_file(bench: &Bench, options: &Options, path: &Path, name: &str) -> 
     }
     match name.split('-').next() {
         Some("profile") => run_profiles(bench, options, path, name).await?,
+        Some("scenes") => {
+            let cases: Vec<scenes::Case> = read(path)?;
+            // A few at once are quicker, and their conversations still fit in the cache.
+            let scenes = futures::stream::iter(&cases).map(|case| bench.scene(case)).buffered(4);
+            let spoken: Vec<_> = scenes.try_concat().await?;
+            let verdicts: Vec<_> = spoken.iter().map(Spoken::keeps_to_itself).collect::<Result<_>>()?;
+            report(&format!("{name}, has words and speaks for nobody else"), &verdicts, true);
+            let lines: String = spoken.iter().map(|own| own.line() + "\n").collect();
+            std::fs::write(Path::new(JOURNAL).join(format!("{name}-{}.jsonl", options.model)), lines)?;
+        }
         Some("languages") => {
             let model = CATALOGUE.chat_model(&options.model).context("no such model")?;
             let multilingual = Bench::open(model, true, Path::new(JOURNAL))?;

@@ -44,6 +44,9 @@ pub struct Steering {
     /// The reply ends before the first of these. Its beginning counts as following a line break.
     pub stops: Vec<String>,
     pub guidance: Option<Guidance>,
+    /// Texts that the reply is not to copy.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub avoids: Vec<String>,
 }
 
 /// Classifier-free guidance.

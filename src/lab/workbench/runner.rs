@@ -4,7 +4,7 @@ use leptos::prelude::*;
 use twofold_core::Id;
 use twofold_core::asking::pace::Work;
 use twofold_core::lab::Experiment;
-use twofold_core::lab::workbench::{Contender, Finder, Job, Setup, Sheet, WorkbenchError, testable_profiles};
+use twofold_core::lab::workbench::{Contender, Finder, Job, Setup, Sheet, WorkbenchError};
 
 use crate::browser::{Task, now};
 use crate::model::Models;
@@ -35,9 +35,9 @@ fn record(workspace: Workspace) -> Experiment {
 }
 
 pub fn with_finder<R>(workspace: Workspace, work: impl FnOnce(Finder) -> R) -> R {
-    let profiles = &testable_profiles(&workspace.profiles.items.read(), &workspace.profile.read());
+    let profiles = &workspace.testable_profiles();
     let base_prompt = &workspace.preferences.read().base_prompt.clone();
-    work(Finder { character: &|id| workspace.find_character(id), profiles, base_prompt })
+    work(Finder { character: &|id| workspace.find_to_play(id), profiles, base_prompt })
 }
 
 impl Workbench {

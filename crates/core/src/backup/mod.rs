@@ -15,6 +15,7 @@ use crate::domain::character::Character;
 use crate::domain::conversation::Conversation;
 use crate::domain::preferences::Preferences;
 use crate::domain::profile::Profile;
+use crate::domain::story::Lorebook;
 use crate::formats::BACKUP_FORMAT as FORMAT;
 use crate::formats::card::Assets;
 use crate::lab::Experiment;
@@ -36,6 +37,7 @@ pub struct Backup {
     pub experiments: Vec<Experiment>,
     pub scenarios: Vec<SavedScenario>,
     pub runs: Vec<Run>,
+    pub lorebooks: Vec<Lorebook>,
     pub sheets: Vec<Sheet>,
     pub lessons: Vec<SavedLesson>,
     pub answers: Vec<Work>,
@@ -95,8 +97,12 @@ impl Backup {
         deletion.apply(&mut self.sheets);
         // Under another profile, an example is run as it ships.
         let own = |id: &&Id| crate::domain::profile::Invented::example(id).is_none();
-        profiles.iter().filter(own).for_each(|id| self.sheets.iter_mut().for_each(|sheet| sheet.forget(id, None)));
+        for id in profiles.iter().filter(own) {
+            self.sheets.iter_mut().for_each(|sheet| sheet.forget(id, None));
+            conversations.iter_mut().for_each(|own| own.drop_asides(|aside| aside.seat.profile == *id));
+        }
         self.lessons.retain(Stored::is_kept);
+        self.lorebooks.retain(Stored::is_kept);
         assets.retain(|assets| characters.iter().any(|character| character.id == assets.id));
         // Nobody can tell whose an unreadable record is.
         if profiles.iter().any(crate::domain::profile::is_kept) {
@@ -113,6 +119,7 @@ impl Backup {
             (self.experiments.len(), "experiment"),
             (self.scenarios.len(), "scenario"),
             (self.runs.len() + self.sheets.len(), "run"),
+            (self.lorebooks.len(), "lorebook"),
             (self.lessons.len(), "lesson"),
             (self.answers.len(), "answered lesson"),
         ];

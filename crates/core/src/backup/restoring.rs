@@ -5,6 +5,7 @@ use std::collections::{HashMap, HashSet};
 use super::Backup;
 use crate::base::Id;
 use crate::base::record::Stored;
+use crate::domain::conversation::Aside;
 use crate::domain::preferences::Preferences;
 use crate::domain::profile::{Fact, MOST_FACTS, Origin, Profile};
 use crate::personalize::rewording::Rewording;
@@ -102,6 +103,7 @@ impl Backup {
             }),
             scenarios: merge(self.scenarios, &present.scenarios, |_, _| {}),
             runs: merge(self.runs, &present.runs, |_, _| {}),
+            lorebooks: merge(self.lorebooks, &present.lorebooks, |_, _| {}),
             sheets: merge(self.sheets, &present.sheets, |_, _| {}),
             lessons: merge(self.lessons, &present.lessons, |_, _| {}),
             answers: merge(self.answers, &present.answers, |own, other| own.take_in(&other)),
@@ -139,6 +141,8 @@ impl Backup {
                 conversations.flat_map(|its| its.openings.values_mut()).for_each(|opening| rewording.opening(opening));
                 self.runs.iter_mut().filter(|its| its.profile == own.id).for_each(|its| its.reword(&rewording));
                 self.experiments.iter_mut().filter(|its| its.profile == own.id).for_each(|its| its.reword(&rewording));
+                let is_its = |aside: &Aside| aside.seat.profile == own.id;
+                self.conversations.iter_mut().for_each(|its| its.drop_asides(is_its));
                 self.sheets.iter_mut().for_each(|its| its.forget(&own.id, Some(&rewording)));
             }
             other.drop_what_came_of(&traces.turns);
@@ -164,6 +168,12 @@ impl Backup {
             self.scenarios.iter_mut().filter(|other| scenarios.get(&other.id).is_some_and(|own| own != other))
         {
             scenario.id = Id::of(scenario);
+        }
+        let lorebooks = by_id(&present.lorebooks);
+        for lorebook in
+            self.lorebooks.iter_mut().filter(|other| lorebooks.get(&other.id).is_some_and(|own| own != other))
+        {
+            lorebook.id = Id::of(lorebook);
         }
         let lessons = by_id(&present.lessons);
         for lesson in self.lessons.iter_mut().filter(|other| lessons.get(&other.id).is_some_and(|own| own != other)) {
@@ -245,6 +255,9 @@ fn merge_profiles(own: &mut Profile, other: Profile, taken: &HashSet<&Matter>) {
         (own.name, own.style) = (other.name, other.style);
         (own.saves_automatically, own.recalls_memories) = (other.saves_automatically, other.recalls_memories);
     }
+    let roles: Vec<_> =
+        other.roles.into_iter().filter(|role| own.roles.iter().all(|known| known.id != role.id)).collect();
+    own.roles.extend(roles);
     let removed: Vec<_> = other.removed.into_iter().filter(|id| own.fact(id).is_none()).collect();
     own.removed.extend(removed);
     own.withdraw(&other.withdrawn);

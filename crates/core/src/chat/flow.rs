@@ -9,6 +9,7 @@ use crate::chat::plan::Plan;
 use crate::chat::turn::{Refusal, Scene};
 use crate::domain::conversation::{Conversation, Progress, Reply, Turn};
 use crate::domain::pane::Pane;
+use crate::domain::seat::Seat;
 use crate::personalize::index::Index;
 
 /// A reload in mid-reply loses at most this much of it.
@@ -122,6 +123,12 @@ impl Answers {
     /// Changes nothing if the turn has been erased meanwhile.
     pub fn save_in(&self, conversation: &mut Conversation) {
         self.panes.iter().for_each(|(&pane, live)| conversation.set_reply(&self.turn, pane, live.reply.clone()));
+    }
+
+    /// [`Answers::save_in`], for a seat. A reply that has been dropped stays so.
+    pub(super) fn save_aside(&self, seat: &Seat, conversation: &mut Conversation) {
+        let turn = conversation.turns.iter_mut().rfind(|turn| turn.id == self.turn && turn.aside(seat).is_some());
+        turn.zip(self.get(seat.pane())).into_iter().for_each(|(turn, live)| turn.set_aside(seat, live.reply.clone()));
     }
 
     /// Every reply under its pane's title, for a screen reader.

@@ -6,6 +6,8 @@ pub mod markdown;
 mod persona;
 pub mod plan;
 pub mod prompt;
+mod recalling;
+pub mod round;
 pub mod transcript;
 pub mod turn;
 mod window;

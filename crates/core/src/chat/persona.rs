@@ -1,12 +1,15 @@
 //! What a pane's character or base prompt brings to a turn, within the room that there is.
 
+use std::borrow::Cow;
+
 use twofold_interface::{Engine, EngineError, Message, Role};
 
 use crate::base::Time;
 use crate::base::loose::Loose;
 use crate::chat::prompt::Thread;
 use crate::chat::turn::{MOST_MESSAGE_BYTES, Scene};
-use crate::domain::character::macros::NEUTRAL_USER;
+use crate::domain::character::Character;
+use crate::domain::character::macros::{Macros, NEUTRAL_USER};
 use crate::domain::lore::{self, Fired};
 use crate::domain::opening::{Casting, Opening, Times};
 use crate::domain::pane::Pane;
@@ -32,6 +35,22 @@ impl Scene {
         }
     }
 
+    /// The character, as it is told of the user's role.
+    fn speaker(&self) -> Cow<'_, Character> {
+        self.profile
+            .playing()
+            .map_or(Cow::Borrowed(&self.character), |role| Cow::Owned(self.character.clone().facing(role)))
+    }
+
+    /// Whether `message` is a line of a story for the character to go on from, and no request for advice.
+    pub(super) fn tells_story(&self, pane: Pane, message: &str) -> bool {
+        let is_staged = self.profile.playing().is_some()
+            || !self.conversation.story.is_empty()
+            || !self.character.greetings().is_empty()
+            || !self.character.card["scenario"].is_blank();
+        pane == Pane::Both && (is_staged || message.contains(['*', '"', '“']) || !message.contains('?'))
+    }
+
     fn times(&self, now: Time) -> Times {
         Times { began: self.conversation.turns.first().map_or(now, |turn| turn.sent), sent: now }
     }
@@ -41,7 +60,12 @@ impl Scene {
         if !pane.has_character() {
             return Ok(Opening::of_base_prompt(&self.base_prompt));
         }
-        let mut opening = Opening::cast_at(&self.character, self.casting(pane), self.times(now));
+        let (character, casting, story) = (self.speaker(), self.casting(pane), &self.conversation.story);
+        let mut opening = Opening::cast_at(&character, casting, self.times(now));
+        let note = Macros::new(&character, casting.user, casting.seed).expand(&story.note);
+        // It stands just before the newest message, since a small model soon forgets what is further back.
+        opening.notes.extend((!note.is_empty()).then(|| (1, Message::new(Role::System, note))));
+        opening = opening.among(character.called(), casting.user, story.company(&character.id));
         if opening.examples.len() > KEPT_EXAMPLES {
             let examples = opening.examples.iter().map(|example| format!("{} {}", example.user, example.reply));
             let mut spent = 0;
@@ -64,24 +88,33 @@ impl Scene {
         message: &str,
         now: Time,
     ) -> Result<Vec<Fired>, EngineError> {
-        let book = &self.character.card["character_book"];
-        if !pane.has_character() || self.character.is_raw || book["entries"].items().is_empty() {
+        if !pane.has_character()
+            || self.character.is_raw
+            || self.character.card.at("/character_book/entries").items().is_empty()
+        {
             return Ok(Vec::new());
         }
+        let character = self.speaker();
+        let book = &character.card["character_book"];
         let (casting, greeting) = (self.casting(pane), thread.opening.greeting.as_str());
         let (user, name) = (casting.user, self.character.name.as_str());
-        let history =
-            thread.history.iter().flat_map(|kept| [(user, kept.turn.text.as_str()), (name, &kept.reply.text)]);
+        let history = thread.history.iter().flat_map(|kept| {
+            [(user, kept.turn.text.as_str()), (kept.other.map_or(name, |(other, _)| other), &kept.reply.text)]
+        });
         let messages = [(name, greeting)].into_iter().chain(history).chain([(user, message)]);
         let chat = lore::Chat {
             messages: messages.filter(|(_, text)| !text.is_empty()).collect(),
-            earlier: thread.history.iter().map(|kept| kept.reply.lore.as_slice()).collect(),
+            earlier: thread
+                .history
+                .iter()
+                .map(|kept| if kept.other.is_none() { kept.reply.lore.as_slice() } else { &[] })
+                .collect(),
             greeting: casting.greeting.filter(|_| !greeting.is_empty()),
             seed: casting.seed,
         };
         // An entry can read the variables that the greeting and the definition set.
-        let (macros, _) = casting.macros(&self.character, self.times(now));
-        self.character.system_prompt_with(&macros);
+        let (macros, _) = casting.macros(&character, self.times(now));
+        character.system_prompt_with(&macros);
         let mut candidates = lore::activate(book, &chat, &macros);
         // A quarter of the context is what SillyTavern ships with.
         let budget = book["token_budget"].count().filter(|&budget| budget > 0).unwrap_or(self.settings.context / 4);
@@ -97,9 +130,10 @@ impl Scene {
     }
 }
 
-/// What `{{user}}` becomes. Only a pane that has the profile learns the name.
+/// What `{{user}}` becomes: the role's name, or else, only in a pane that has the profile, that one's.
 pub fn user_name(profile: &Profile, pane: Pane) -> &str {
-    Some(profile.called()).filter(|name| pane.has_profile() && !name.is_empty()).unwrap_or(NEUTRAL_USER)
+    let (played, own) = (profile.playing().map(|role| role.name.trim()), pane.has_profile().then(|| profile.called()));
+    played.into_iter().chain(own).find(|name| !name.is_empty()).unwrap_or(NEUTRAL_USER)
 }
 
 /// The size of each text, for as many of them as could ever fit a context.

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::rc::Rc;
 
 use futures::{Stream, StreamExt};
-use twofold_interface::{Engine, Event, Guidance, Steering};
+use twofold_interface::{Engine, Event, Guidance, Role, Steering};
 
 use crate::base::Id;
 use crate::chat::prompt::Prompt;
@@ -27,6 +27,8 @@ pub struct Plan {
     pub(crate) base_prompt: String,
     /// For the profile panes, if there is a limit to keep.
     pub(crate) guard: Option<Rc<Guard>>,
+    /// The engine's, for a seat. A preset has its own.
+    pub(crate) slot: Option<&'static str>,
 }
 
 impl Plan {
@@ -64,13 +66,27 @@ impl Plan {
             let reply = &self.turn.replies[&pane];
             let opening = self.openings.iter().find(|opening| Id::of(opening) == reply.opening);
             let strength = Some(reply.settings.strength).filter(|&strength| strength > 1.0 && pane.has_character());
+            // With other voices in its prompt, a small model soon does nothing but repeat them.
+            let lines = prompt.messages().into_iter().filter(|own| own.role != Role::System);
+            let shared = opening.filter(|opening| !opening.company.is_empty());
             let steering = Steering {
+                avoids: shared
+                    .map(|opening| lines.flat_map(|own| opening.echoes(&own.content)).collect())
+                    .unwrap_or_default(),
                 start: reply.text.clone(),
                 stops: opening.map(Opening::stops).unwrap_or_default(),
                 guidance: strength
                     .map(|strength| Guidance { without: prompt.without_character(&self.base_prompt), strength }),
             };
-            (pane, Task { slot: pane.id(), messages: prompt.messages(), sampling: reply.settings.sampling(), steering })
+            (
+                pane,
+                Task {
+                    slot: self.slot.unwrap_or(pane.id()),
+                    messages: prompt.messages(),
+                    sampling: reply.settings.sampling(),
+                    steering,
+                },
+            )
         })
     }
 }

@@ -3,6 +3,8 @@
 use twofold_interface::{Layout, Message, Role};
 
 use crate::base::Id;
+use crate::base::text::shorten;
+use crate::chat::recalling;
 use crate::domain::conversation::{Author, Conversation, Outcome, Reply, Turn};
 use crate::domain::lore::{Fired, Place};
 use crate::domain::opening::Opening;
@@ -14,6 +16,9 @@ use crate::personalize::knowledge::Knowledge;
 
 /// Follows a message that was given a fact. Without it, the model names the fact and stays vague.
 const NUDGE: &str = "Answer the user with specific examples that suit them.";
+/// Stands for the message where the user lets another character speak.
+const SILENCE: &str = "*listens*";
+const MOST_HEARD_CHARACTERS: usize = 160;
 /// The fact itself is the answer to these, and examples would bury it.
 const ASKS_FOR_THE_FACT: List = List(
     "what is my, what s my, who is my, who am i, where do i live, where do i work, how old, when is, what did i, did i, am i, do you remember, do you know, remind me",
@@ -56,11 +61,14 @@ pub(crate) struct Additions<'a> {
     pub lore: &'a [Fired],
     /// The adapter was trained on prompts without the label and the nudge. `training/lessons.py` builds the same.
     pub is_adapted: bool,
+    pub is_story: bool,
+    pub recalled: &'a [Id],
 }
 
 impl<'a> Additions<'a> {
     pub fn of(reply: &'a Reply) -> Self {
-        Self { uses: &reply.uses, style: reply.style, lore: &reply.lore, is_adapted: reply.is_adapted }
+        let Reply { uses, style, lore, is_adapted, is_story, recalled, .. } = reply;
+        Self { uses, style: *style, lore, is_adapted: *is_adapted, is_story: *is_story, recalled }
     }
 }
 
@@ -71,6 +79,10 @@ pub(crate) struct Remembered<'a> {
     pub reply: &'a Reply,
     /// Its place on the branch, from 0.
     pub depth: usize,
+    /// Where another character of the cast replied: its name, and its greeting if this was its entrance.
+    pub other: Option<(&'a str, &'a str)>,
+    /// The first that the pane's own character answered.
+    is_entrance: bool,
 }
 
 /// What a pane has to go on, apart from the new message.
@@ -82,8 +94,8 @@ pub(crate) struct Thread<'a> {
 }
 
 impl<'a> Thread<'a> {
-    /// A pane remembers the turns up to `last` that it answered as this very character, unless they
-    /// hold or used something that the profile has given up.
+    /// A pane remembers the turns up to `last` that it answered as this very character, or as any in a shared
+    /// conversation, unless they hold or used something that the profile has given up.
     pub fn new(
         conversation: &'a Conversation,
         last: Option<&Id>,
@@ -91,12 +103,19 @@ impl<'a> Thread<'a> {
         opening: &'a Opening,
         knowledge: &'a Knowledge,
     ) -> Self {
+        let mut have_entered = std::collections::HashSet::new();
         let remember = |(depth, turn): (usize, &'a Turn)| {
             let reply = turn.replies.get(&pane)?;
-            let is_own = conversation.openings.get(&reply.opening)?.character() == opening.character();
+            let theirs = conversation.openings.get(&reply.opening)?;
+            let (is_own, is_first) =
+                (theirs.character() == opening.character(), have_entered.insert(theirs.character()));
+            let speaker = theirs.speaker.as_ref().filter(|_| !is_own && !opening.company.is_empty());
+            let other =
+                speaker.map(|speaker| (speaker.name.as_str(), if is_first { theirs.greeting.as_str() } else { "" }));
             let has_words = !reply.text.trim().is_empty() || reply.author == Author::Imported;
             let is_answer = has_words && !turn.is_hidden && !matches!(reply.outcome, Outcome::Failed(_));
-            (is_own && is_answer && !knowledge.rules_out(turn, pane)).then_some(Remembered { turn, reply, depth })
+            let is_heard = (is_own || other.is_some()) && is_answer && !knowledge.rules_out(turn, pane);
+            is_heard.then_some(Remembered { turn, reply, depth, other, is_entrance: is_own && is_first })
         };
         let history = conversation.branch(last).into_iter().enumerate().filter_map(remember).collect();
         Self { opening, knowledge: pane.has_profile().then_some(knowledge), history }
@@ -113,7 +132,7 @@ impl<'a> Thread<'a> {
         let facts: Vec<_> = self.texts(added.uses, false).collect();
         let words = Words::new(text);
         let asks = text.contains('?') || !words.start_with(List("i, we, my, our"));
-        let is_question = asks && !facts.is_empty() && !added.is_adapted;
+        let is_question = asks && !facts.is_empty() && !added.is_adapted && !added.is_story;
         let wants_examples = is_question && added.style.length.is_none() && !words.start_with(ASKS_FOR_THE_FACT);
         let before = (!facts.is_empty()).then(|| {
             format!("The user says: \"{}\"\n{}", facts.join(" "), if is_question { "Question: " } else { "" })
@@ -128,6 +147,21 @@ impl<'a> Thread<'a> {
                 .flatten()
                 .collect(),
         }
+    }
+
+    /// The turns that were recalled, unless the profile has given them up since.
+    fn reminder(&self, added: Additions<'a>) -> Option<Entry> {
+        let name = self.opening.speaker.as_ref().map_or("You", |speaker| &speaker.name);
+        let turns = self.history.iter().filter(|own| added.recalled.contains(&own.turn.id));
+        let sides = turns.flat_map(|own| {
+            [(self.opening.user(), &own.turn.text), (own.other.map_or(name, |(other, _)| other), &own.reply.text)]
+        });
+        let line = |(name, text): (&str, &String)| {
+            (!text.is_empty()).then(|| format!("\n{name}: {}", shorten(text, recalling::MOST_CHARACTERS)))
+        };
+        let lines: String = sides.filter_map(line).collect();
+        (!lines.is_empty())
+            .then(|| Entry::new(Role::System, Ingredient::History, &format!("Earlier in this conversation:{lines}")))
     }
 
     fn system_entry(&self, source: Ingredient, added: Additions<'a>) -> Entry {
@@ -153,16 +187,42 @@ impl<'a> Thread<'a> {
             entries.extend(spoken(Role::Assistant, source, &example.reply));
         }
         let (chat_start, mut turn_starts) = (entries.len(), Vec::new());
-        entries.extend(spoken(Role::Assistant, source, &self.opening.greeting).filter(|_| window_start == 0));
-        for Remembered { turn, reply, .. } in self.history.iter().filter(|turn| turn.depth >= window_start) {
+        // A character that joins others greets where it comes in.
+        let (greeting, is_shared) =
+            (spoken(Role::Assistant, source, &self.opening.greeting), !self.opening.company.is_empty());
+        // Under a label such as “Name:”, or at full length, the model takes the line for its own.
+        let heard = |name: &str, text: &str| {
+            (!text.is_empty()).then(|| {
+                Entry::new(
+                    Role::User,
+                    Ingredient::History,
+                    &format!("*{name} speaks.* {}", shorten(text, MOST_HEARD_CHARACTERS)),
+                )
+            })
+        };
+        entries.extend(greeting.clone().filter(|_| window_start == 0 && !is_shared));
+        for Remembered { turn, reply, other, is_entrance, .. } in
+            self.history.iter().filter(|turn| turn.depth >= window_start)
+        {
             turn_starts.push(entries.len());
+            entries.extend(other.map_or(greeting.clone().filter(|_| is_shared && *is_entrance), |(name, greeting)| {
+                heard(name, greeting)
+            }));
             entries.extend(
                 (!turn.text.is_empty()).then(|| self.user_entry(Additions::of(reply), Ingredient::History, &turn.text)),
             );
-            entries.extend(spoken(Role::Assistant, Ingredient::History, &reply.text));
+            entries.extend(other.map_or(spoken(Role::Assistant, Ingredient::History, &reply.text), |(name, _)| {
+                heard(name, &reply.text)
+            }));
         }
+        entries.extend(greeting.filter(|_| is_shared && self.history.iter().all(|own| own.other.is_some())));
+        entries.extend(self.reminder(added));
         turn_starts.push(entries.len());
-        entries.push(self.user_entry(added, Ingredient::Message, message));
+        entries.push(self.user_entry(
+            added,
+            Ingredient::Message,
+            if message.is_empty() && is_shared { SILENCE } else { message },
+        ));
 
         let lore = added.lore.iter().filter_map(|fired| match fired.place {
             Place::Depth(depth, role) => Some((depth, spoken(role, Ingredient::Lorebook, &fired.text)?)),

@@ -42,12 +42,15 @@ pub fn transcript(conversation: &Conversation, pane: Pane, character: &Character
         |lines: &mut Vec<Line>, before: Option<&Id>, text| lines.push(Line::Note { before: before.cloned(), text });
     for turn in conversation.branch(conversation.head.as_ref()) {
         let Some(reply) = turn.replies.get(&pane) else {
-            missed += 1;
+            missed += usize::from(!turn.text.is_empty());
             continue;
         };
         let speaker = conversation.speaker(reply);
         let voice = speaker.map(|speaker| (&speaker.character, speaker.name.as_str()));
-        for text in gaps(std::mem::take(&mut missed), previous, voice) {
+        let is_shared = conversation.openings.get(&reply.opening).is_some_and(|opening| !opening.company.is_empty());
+        for text in
+            gaps(std::mem::take(&mut missed), previous, voice.filter(|_| !is_shared && !conversation.story.is_shared()))
+        {
             note(&mut lines, Some(&turn.id), text);
         }
         if let Some(speaker) = speaker.filter(|speaker| have_greeted.insert(&speaker.character)) {
@@ -66,6 +69,13 @@ pub fn transcript(conversation: &Conversation, pane: Pane, character: &Character
                 format!("The context was full, so the oldest {turns} dropped from the prompt. The persona stays."),
             );
         }
+        if !reply.recalled.is_empty() {
+            note(
+                &mut lines,
+                Some(&turn.id),
+                "Something from before the context was recalled. Prompt shows what.".into(),
+            );
+        }
         previous = Some(voice.map(|(id, _)| id));
         let exchange = Exchange {
             turn: turn.id.clone(),
@@ -76,7 +86,9 @@ pub fn transcript(conversation: &Conversation, pane: Pane, character: &Character
         };
         lines.push(Line::Exchange(Box::new(exchange)));
     }
-    for text in gaps(missed, previous, pane.has_character().then_some((&character.id, &character.name))) {
+    let next =
+        (pane.has_character() && !conversation.story.is_shared()).then_some((&character.id, character.name.as_str()));
+    for text in gaps(missed, previous, next) {
         note(&mut lines, None, text);
     }
     let text = Casting { user, greeting: conversation.chosen_greeting(), ..Casting::default() }.greeting_of(character);

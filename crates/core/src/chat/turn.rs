@@ -10,6 +10,7 @@ use crate::base::Time;
 use crate::chat::persona::count_tokens;
 use crate::chat::plan::Plan;
 use crate::chat::prompt::{Additions, Thread};
+use crate::chat::recalling::recall;
 use crate::chat::window::{Fitted, fit};
 use crate::domain::character::Character;
 use crate::domain::conversation::{Author, Conversation, Outcome, Reply, Timing, Turn};
@@ -87,6 +88,10 @@ impl Scene {
         self.panes.iter().any(|pane| pane.has_profile())
     }
 
+    fn may_speak_unasked(&self) -> bool {
+        self.conversation.story.is_shared() && self.panes.iter().any(|pane| pane.has_character())
+    }
+
     /// What `pane` is given whatever the message.
     fn standing(&self, pane: Pane) -> (Vec<Use>, Style) {
         let whole = |fact: Fact| Use { id: fact.id, reason: Reason::WholeProfile };
@@ -121,7 +126,7 @@ impl Scene {
             let thread = Thread::new(&self.conversation, self.parent.as_ref(), pane, &opening, &knowledge);
             let lore = self.lore(engine, &thread, pane, "", 0).await?;
             // The adapter applies from the new message on, so the same prefix serves with it and without.
-            let added = Additions { uses: &uses, style, lore: &lore, is_adapted: false };
+            let added = Additions { uses: &uses, style, lore: &lore, ..Additions::default() };
             let fitted = self.fit(engine, &thread, added, PLACEHOLDER).await?;
             if fitted.layout.tokens() <= self.settings.room() {
                 let messages = fitted.prompt.prefix();
@@ -139,7 +144,7 @@ impl Scene {
         let Settings { context, length, .. } = self.settings;
         let (message, room) = (message.trim(), self.settings.room());
         match () {
-            () if message.is_empty() => return Err(Refusal::Empty),
+            () if message.is_empty() && !self.may_speak_unasked() => return Err(Refusal::Empty),
             () if self.panes.is_empty() => return Err(Refusal::NoPane),
             () if room == 0 => return Err(Refusal::NoRoom { length, context }),
             () => {}
@@ -147,28 +152,39 @@ impl Scene {
         let mut plan =
             self.empty_plan(Turn { repeats: self.repeats.clone(), ..Turn::new(self.parent.clone(), message, now) });
         let measured = &message[..message.floor_char_boundary(MOST_MESSAGE_BYTES)];
-        let heard = self.listen(engine, index, measured, &mut plan).await?;
+        let heard = if message.is_empty() { None } else { self.listen(engine, index, measured, &mut plan).await? };
 
         let (knowledge, mut longest_message) = (Knowledge::new(&self.profile, &self.memories), 0);
-        for &pane in &self.panes {
+        for &pane in self.panes.iter().filter(|pane| pane.has_character() || !message.is_empty()) {
             let (opening, (mut uses, style)) = (self.opening(engine, pane, now).await?, self.standing(pane));
             let thread = Thread::new(&self.conversation, self.parent.as_ref(), pane, &opening, &knowledge);
             let lore = self.lore(engine, &thread, pane, measured, now).await?;
             let heard = heard.as_ref().filter(|_| pane.has_profile() && !self.settings.is_naive);
             let can_adapt = heard.is_some() && self.settings.method() == Method::Adapter && engine.has_add_on(PROFILE);
+            let is_story = self.tells_story(pane, measured);
             let states_limit = heard.is_some_and(|heard| heard.states_limit);
             if let Some(heard) = heard {
                 uses.clone_from(&heard.facts);
                 if self.profile.recalls_memories && !self.memories.is_empty() {
-                    let added = Additions { uses: &uses, style, lore: &lore, is_adapted: can_adapt };
+                    let added =
+                        Additions { uses: &uses, style, lore: &lore, is_adapted: can_adapt, is_story, recalled: &[] };
                     let dropped = self.fit(engine, &thread, added, measured).await?.dropped;
                     uses = self.recall(engine, heard, &thread.history[dropped..], now).await?;
                 }
             }
             // With nothing of the profile to go on, the pane answers as the model would anyway.
             let is_adapted = can_adapt && (!uses.is_empty() || style != Style::default() || states_limit);
-            let Fitted { prompt, layout, window_start, dropped, message_tokens } =
-                self.fit(engine, &thread, Additions { uses: &uses, style, lore: &lore, is_adapted }, measured).await?;
+            let added = Additions { uses: &uses, style, lore: &lore, is_adapted, is_story, recalled: &[] };
+            let mut fitted = self.fit(engine, &thread, added, measured).await?;
+            let forgotten = if pane.has_character() { fitted.dropped } else { 0 };
+            let mut recalled = recall(engine, index, &thread.history, forgotten, measured).await;
+            if !recalled.is_empty() {
+                match self.fit(engine, &thread, Additions { recalled: &recalled, ..added }, measured).await? {
+                    reminded if reminded.layout.tokens() <= room => fitted = reminded,
+                    _ => recalled.clear(),
+                }
+            }
+            let Fitted { prompt, layout, window_start, dropped, message_tokens } = fitted;
             let tokens = layout.tokens();
             longest_message = longest_message.max((room + message_tokens).saturating_sub(tokens));
             let reply = Reply {
@@ -186,6 +202,10 @@ impl Scene {
                 settings: self.settings,
                 lore,
                 is_adapted,
+                is_story,
+                recalled,
+                text: if tokens <= room { opening.lead() } else { String::new() },
+                is_led: !opening.company.is_empty(),
                 usage: Usage { prompt: tokens, ..Usage::default() },
                 ..Reply::new(Id::of(&opening))
             };
@@ -205,7 +225,15 @@ impl Scene {
 
     fn empty_plan(&self, turn: Turn) -> Plan {
         let base_prompt = self.base_prompt.clone();
-        Plan { turn, openings: Vec::new(), prompts: BTreeMap::new(), suggestions: Vec::new(), base_prompt, guard: None }
+        Plan {
+            turn,
+            openings: Vec::new(),
+            prompts: BTreeMap::new(),
+            suggestions: Vec::new(),
+            base_prompt,
+            guard: None,
+            slot: None,
+        }
     }
 
     /// An alternative to `turn` in which one pane's reply goes on from `start`, under the prompt that it had.

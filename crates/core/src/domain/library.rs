@@ -111,3 +111,13 @@ pub fn conversations<'a>(stored: &'a [Conversation], profile: &Id) -> Vec<&'a Co
     own.sort_by_key(|conversation| std::cmp::Reverse(conversation.last_active()));
     own
 }
+
+/// The chosen profile, and those that describe nobody. No profile sees another real one's facts.
+pub fn testable_profiles(stored: &[Profile], chosen: &Profile) -> Vec<Profile> {
+    let others =
+        profile::BUILT_IN.iter().chain(stored.iter().filter(|own| own.is_invented)).filter(|own| own.id != chosen.id);
+    let shown = |own: &Profile| {
+        Some(Profile { id: own.id.clone(), number: own.number, ..profile::Invented::of(own)?.profile().clone() })
+    };
+    [chosen.clone()].into_iter().chain(others.filter_map(shown)).collect()
+}

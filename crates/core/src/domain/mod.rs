@@ -11,5 +11,7 @@ pub mod opening;
 pub mod pane;
 pub mod preferences;
 pub mod profile;
+pub mod seat;
 pub mod settings;
+pub mod story;
 pub mod uses;

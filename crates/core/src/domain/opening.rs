@@ -23,6 +23,9 @@ pub struct Opening {
     /// Labels, such as the user's name, under which the character must not go on.
     #[serde(default)]
     pub others: Vec<String>,
+    /// The names of the other characters that share the conversation.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub company: Vec<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -123,6 +126,38 @@ impl Opening {
         }
     }
 
+    /// For a conversation that `called` shares with `company`.
+    pub(crate) fn among(mut self, called: &str, user: &str, company: Vec<String>) -> Self {
+        if !company.is_empty() {
+            let names = company.join(", ");
+            self.system += &format!("\n{names} and {user} are here with you. Speak only for yourself, as {called}.");
+            // A line may be labelled with a part of a name.
+            let parts = company.iter().flat_map(|name| name.split_whitespace().chain([name.as_str()]));
+            for part in parts.filter(|part| !called.split_whitespace().any(|own| own == *part)) {
+                self.others.extend((!self.others.iter().any(|known| known == part)).then(|| part.into()));
+            }
+        }
+        Self { company, ..self }
+    }
+
+    /// Where several speak, a reply is begun with its speaker's name. A small model otherwise goes on as whoever spoke last.
+    pub fn lead(&self) -> String {
+        self.speaker.iter().filter(|_| !self.company.is_empty()).map(|speaker| format!("*{}", speaker.name)).collect()
+    }
+
+    /// What a reply is not to copy of `line`, where several speak: all but the names, which it would learn to misspell.
+    pub(crate) fn echoes(&self, line: &str) -> Vec<String> {
+        let names =
+            self.speaker.iter().map(|own| &own.name).chain(&self.others).flat_map(|name| name.split_whitespace());
+        let nameless = names.filter(|name| name.len() > 2).fold(line.to_owned(), |line, name| line.replace(name, "\n"));
+        nameless.lines().filter(|part| part.trim().contains(' ')).map(String::from).collect()
+    }
+
+    /// What it calls the user.
+    pub(crate) fn user(&self) -> &str {
+        self.others.first().map_or(NEUTRAL_USER, String::as_str)
+    }
+
     pub fn of_base_prompt(base_prompt: &str) -> Self {
         Self { system: base_prompt.into(), ..Self::default() }
     }
@@ -154,7 +189,10 @@ impl Opening {
             let inline = (name != "You").then(|| format!(" {name}:"));
             at_line_start.into_iter().chain([format!("\n{}:", name.to_uppercase())]).chain(inline)
         };
-        self.others.iter().flat_map(spellings).collect()
+        // An action that opens with another's name is that one's to write.
+        let acting = self.others.iter().filter(|name| !self.company.is_empty() && name.len() > 3);
+        let actions = acting.flat_map(|name| [format!(" *{name}"), format!("\n*{name}"), format!("\n{name} ")]);
+        self.others.iter().flat_map(spellings).chain(actions).collect()
     }
 }
 

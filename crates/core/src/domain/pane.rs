@@ -16,6 +16,10 @@ pub enum Pane {
 impl Pane {
     pub const ALL: [Self; 4] = [Self::Plain, Self::Role, Self::Profile, Self::Both];
 
+    pub fn of(has_character: bool, has_profile: bool) -> Self {
+        Self::ALL[usize::from(has_character) + 2 * usize::from(has_profile)]
+    }
+
     pub fn id(self) -> &'static str {
         match self {
             Self::Plain => "plain",

@@ -12,6 +12,7 @@ use crate::domain::character::macros::NEUTRAL_USER;
 use crate::domain::conversation::{Author, Conversation, Outcome, Reply, Turn};
 use crate::domain::opening::Opening;
 use crate::domain::pane::Pane;
+use crate::domain::story::{MOST_IN_CAST, Member};
 
 pub const MOST_FILE_BYTES: usize = 32 << 20;
 /// Swipes count too.
@@ -42,6 +43,10 @@ pub(crate) fn is_line(json: &Value) -> bool {
 /// Of a message or a swipe. Chub wraps them in an object.
 fn words(message: &Value) -> String {
     spelled(message.get("message").unwrap_or(message))
+}
+
+fn speaker_name(message: &Value) -> String {
+    crate::base::text::shorten(message["name"].text(), 100)
 }
 
 fn is_user(message: &Value) -> bool {
@@ -93,12 +98,43 @@ impl Log {
         )
     }
 
-    /// A message with no readable date gets that of the one before it, or `now`.
+    /// All who speak, in the order of their first lines. A group's log has several.
+    pub fn character_names(&self) -> Vec<String> {
+        let mut names = vec![self.character_name()];
+        // SillyTavern's `/sys` speaks under a name of its own, in any chat.
+        let is_spoken = |own: &&Value| !is_user(own) && !is_hidden(own) && own["extra"]["type"] != "narrator";
+        for name in self.messages.iter().filter(is_spoken).map(speaker_name).filter(|name| !name.is_empty()) {
+            if names.len() < MOST_IN_CAST && !names.contains(&name) {
+                names.push(name);
+            }
+        }
+        names
+    }
+
+    /// With `character` as the only speaker.
     pub fn into_conversation(self, character: &Character, profile: Id, now: Time) -> Conversation {
-        let opening = Opening::of_character(character);
-        let blank = Reply { outcome: Outcome::Complete, author: Author::Imported, ..Reply::new(Id::of(&opening)) };
+        self.into_shared_conversation(character, &[], profile, now)
+    }
+
+    /// A line under none of the names of `others` is the `first` one's. A message with no readable date gets that of the one
+    /// before it, or `now`.
+    pub fn into_shared_conversation(
+        self,
+        first: &Character,
+        others: &[Character],
+        profile: Id,
+        now: Time,
+    ) -> Conversation {
         let mut conversation = Conversation { log: self.header, ..Conversation::new(Id::random(), profile) };
-        conversation.openings.insert(Id::of(&opening), opening);
+        let mut blank = |character: &Character| {
+            let opening = Opening::of_character(character);
+            let blank = Reply { outcome: Outcome::Complete, author: Author::Imported, ..Reply::new(Id::of(&opening)) };
+            conversation.openings.insert(Id::of(&opening), opening);
+            blank
+        };
+        let (usual, blanks): (_, Vec<_>) = (blank(first), others.iter().map(blank).collect());
+        conversation.story.cast =
+            [first].into_iter().chain(others).filter(|_| !others.is_empty()).map(Member::of).collect();
         let (mut messages, mut sent) = (self.messages.into_iter().peekable(), now);
         while let Some(first) = messages.next() {
             sent = time(&first["send_date"]).unwrap_or(sent);
@@ -111,6 +147,8 @@ impl Log {
                 false => (Value::Null, first),
             };
             let (text, current) = (words(&said.take_out("mes")), words(&answer.take_out("mes")));
+            let blank =
+                others.iter().position(|own| own.name == speaker_name(&answer)).map_or(&usual, |place| &blanks[place]);
             let mut swipes: Vec<_> = answer.take_out("swipes").items().iter().map(words).collect();
             let stated = answer.take_out("swipe_id").count().filter(|&index| index < swipes.len());
             let shown = stated.or(swipes.iter().position(|swipe| *swipe == current)).unwrap_or(swipes.len());

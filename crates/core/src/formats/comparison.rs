@@ -35,8 +35,13 @@ impl Comparison<'_> {
     /// Each reply's pane, heading, text and footnote.
     fn replies(&self, turn: &Turn) -> Vec<(Pane, String, Vec<Node>, String)> {
         let is_shown =
-            |(pane, reply): &(&Pane, &Reply)| !self.omits_profile || !holds_profile(self.conversation, **pane, reply);
-        let entry = |(&pane, reply): (&Pane, &Reply)| {
+            |(pane, reply): &(Pane, &Reply)| !self.omits_profile || !holds_profile(self.conversation, *pane, reply);
+        let entry = |(pane, reply): (Pane, &Reply)| {
+            let own = if turn.replies.get(&pane).is_some_and(|preset| std::ptr::eq(preset, reply)) {
+                ""
+            } else {
+                " (added pane)"
+            };
             let speaker =
                 self.conversation.speaker(reply).map(|speaker| format!(": {}", speaker.name)).unwrap_or_default();
             // In a file, one that was only withdrawn is blank too.
@@ -52,9 +57,9 @@ impl Comparison<'_> {
                 format!("{}, seed {}, temperature {}", reply.model, reply.settings.seed, reply.settings.temperature)
             });
             let note = remarks.chain(used).chain(model).collect::<Vec<_>>().join(" ");
-            (pane, format!("{}{speaker}", pane.title()), parse(&reply.text), note)
+            (pane, format!("{}{speaker}{own}", pane.title()), parse(&reply.text), note)
         };
-        turn.replies.iter().filter(is_shown).map(entry).collect()
+        turn.all_replies().filter(is_shown).map(entry).collect()
     }
 
     pub fn to_markdown(&self) -> String {

@@ -6,8 +6,12 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::fact_list;
+use crate::base::Id;
 use crate::base::loose::Loose;
+use crate::base::text::shorten;
+use crate::domain::profile::OwnRole;
 use crate::domain::profile::{Fact, FactError, Invented, Origin, Profile, Style};
+use crate::domain::story::MOST_NOTE_CHARACTERS;
 
 const FORMAT: &str = "twofold-profile";
 const VERSION: u32 = 1;
@@ -57,6 +61,17 @@ pub enum ImportError {
     TooManyPersonas,
     #[error("{place}: {cause}")]
     Fact { place: String, cause: FactError },
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum RoleError {
+    #[error("It is not a SillyTavern persona backup, or it has no personas.")]
+    NoPersonas,
+    #[error("It has more than {MOST_PERSONAS} personas.")]
+    TooMany,
+    #[error("The description of {0} has more than {MOST_NOTE_CHARACTERS} characters.")]
+    TooLong(String),
 }
 
 pub fn write(profile: &Profile) -> String {
@@ -160,6 +175,25 @@ fn personas(backup: PersonaBackup) -> Result<Vec<Profile>, ImportError> {
         0 => Err(ImportError::NotAProfile("it has no personas".into())),
         count if count > MOST_PERSONAS => Err(ImportError::TooManyPersonas),
         _ => personas.into_iter().map(persona).collect(),
+    }
+}
+
+/// SillyTavern's personas, each whole and with its macros, for the user to play.
+pub fn read_roles(text: &str) -> Result<Vec<OwnRole>, RoleError> {
+    let backup: PersonaBackup =
+        serde_json::from_str(&super::pasted::unwrapped(text)).map_err(|_| RoleError::NoPersonas)?;
+    let role = |(picture, name): (&String, &String)| {
+        let description = backup.persona_descriptions.get(picture).map_or("", |entry| entry["description"].text());
+        let (name, description) = (shorten(name, 60), description.trim().replace("\r\n", "\n"));
+        match description.chars().count() {
+            count if count > MOST_NOTE_CHARACTERS => Err(RoleError::TooLong(name)),
+            _ => Ok(OwnRole { id: Id::of(&(&name, &description)), name, description }),
+        }
+    };
+    match backup.personas.len() {
+        0 => Err(RoleError::NoPersonas),
+        count if count > MOST_PERSONAS => Err(RoleError::TooMany),
+        _ => backup.personas.iter().map(role).collect(),
     }
 }
 

@@ -25,6 +25,11 @@ impl<R: Records> Keeper<R> {
         self.delete_where(|record: &Run| deletion.takes(record));
         self.delete_where(|record: &Sheet| deletion.takes(record));
         let gone = id.clone();
+        self.change_where(
+            |own: &Conversation| own.seats(id),
+            move |own| own.drop_asides(|aside| aside.seat.profile == gone),
+        );
+        let gone = id.clone();
         self.change_where(|sheet: &Sheet| sheet.draws_on(id), move |sheet| sheet.forget(&gone, None));
         self.delete_where(|record: &SavedScenario| deletion.takes(record));
         deletion.assets().for_each(|character| drop(self.delete_character(character)));
@@ -57,6 +62,11 @@ impl<R: Records> Keeper<R> {
         let (cast, measured) = (id.clone(), id.clone());
         self.change_where(is_cast, move |own| recast(&mut own.file, cast.as_str(), &Id::default()));
         self.change_where(|own: &Experiment| own.casts(id), move |own| own.release(&measured));
+        let member = id.clone();
+        self.change_where(
+            |own: &Conversation| own.story.cast.iter().any(|member| member.id == *id),
+            move |own| own.story.cast.retain(|own| own.id != member),
+        );
         self.delete_where(|own: &Character| own.id == *id);
         self.undo.0.extend(self.records.delete_files(id).0);
         titles.into_iter().collect()

@@ -6,6 +6,7 @@ use std::rc::Rc;
 use super::{Keeper, Records};
 use crate::base::Id;
 use crate::domain::character::Character;
+use crate::domain::conversation::Aside;
 use crate::domain::conversation::{Conversation, Turn};
 use crate::domain::gist::Kind;
 use crate::domain::profile::{Fact, Profile, Traces};
@@ -52,9 +53,35 @@ impl<R: Records> Keeper<R> {
         let made = revision.clone();
         self.change(profile, move |profile: &mut Profile| profile.revise(&made));
         if let Some(old) = &revision.old {
+            self.silence_seats(
+                &profile.id,
+                Some(old).filter(|old| revision.new.as_ref().is_none_or(|new| new.id != old.id)),
+                &revision.traces,
+            );
             self.reword(&profile.id, Rc::new(Rewording::new(profile, old, revision.new.as_ref())));
         }
         revision
+    }
+
+    /// A seat's replies are not traced one by one. All go of a seat that was given `old`, that plays the profile, or that
+    /// has seen a message in `traces`.
+    fn silence_seats(&mut self, profile: &Id, old: Option<&Fact>, traces: &Traces) {
+        let (profile, stated) = (profile.clone(), Traces { turns: traces.turns.clone(), ..Traces::default() });
+        // Under another profile, an invented one's facts go by their texts.
+        let ids: Vec<_> = old.iter().flat_map(|old| [old.id.clone(), Id::of(&old.text)]).collect();
+        let has_seats = |own: &Conversation| own.turns.iter().any(|turn| !turn.asides.is_empty());
+        self.change_where(has_seats, move |own: &mut Conversation| {
+            let twins = own
+                .openings
+                .iter()
+                .filter(|(_, opening)| opening.is_individualized() && own.profile == profile && !ids.is_empty());
+            let (is_stated, twins): (_, Vec<_>) = (stated.touch(own), twins.map(|(id, _)| id.clone()).collect());
+            own.drop_asides(|Aside { seat, reply }| {
+                is_stated
+                    || twins.contains(&reply.opening)
+                    || seat.profile == profile && reply.uses.iter().any(|used| ids.contains(&used.id))
+            });
+        });
     }
 
     fn reword(&mut self, profile: &Id, rewording: Rc<Rewording>) {
@@ -85,6 +112,7 @@ impl<R: Records> Keeper<R> {
         let traces = self.records.look(|all: &[Conversation]| Traces::of_memory(all, &profile.id, memory));
         let withdrawn = traces.clone();
         self.change(profile, move |profile: &mut Profile| profile.withdraw(&withdrawn));
+        self.silence_seats(&profile.id, None, &traces);
         traces
     }
 

@@ -158,7 +158,7 @@ fn outcomes(desk: &Desk) -> Vec<Outcome> {
 /// Of every branch, so that each press of Again counts. A reply that several branches share stands once.
 fn replies(conversation: &Conversation, withdrawn: &Traces) -> Vec<Outcome> {
     let (shown, mut seen) = (withdrawn.taken_out_of(conversation), std::collections::HashSet::new());
-    let all = shown.turns.iter().flat_map(|turn| turn.replies.iter().map(move |(pane, reply)| (turn, pane, reply)));
+    let all = shown.turns.iter().flat_map(|turn| turn.all_replies().map(move |(pane, reply)| (turn, pane, reply)));
     let outcomes =
         all.filter(|(.., reply)| !shown.speaker(reply).is_some_and(is_private)).map(|(turn, pane, reply)| {
             let speaker = shown.speaker(reply).map(|speaker| format!(": {}", speaker.name)).unwrap_or_default();

@@ -33,7 +33,11 @@ impl RecordedReply {
         let profile = (scene.profile.active_facts(), scene.profile.style);
         let (character, profile) =
             (pane.has_character().then_some(&scene.character), pane.has_profile().then_some(profile));
-        Id::of(&(pane, message.trim(), character, profile, &scene.base_prompt, scene.settings))
+        let key = Id::of(&(pane, message.trim(), character, profile, &scene.base_prompt, scene.settings));
+        match (scene.profile.playing(), &scene.conversation.story) {
+            (None, story) if story.is_empty() => key,
+            staged => Id::of(&(key, staged)),
+        }
     }
 
     /// The one that `reply` was played from, unless its text or its prompt is now another.
@@ -93,12 +97,12 @@ impl Playback {
         }
         let origin = Origin::Said { turn: playback.turn.id.clone(), time: now };
         playback.suggestions.iter_mut().for_each(|suggestion| suggestion.fact.origin = origin.clone());
-        (!playback.turn.replies.is_empty()).then_some(playback)
+        (!playback.turn.replies.is_empty() && scene.profile.seats.is_empty()).then_some(playback)
     }
 
     /// A recording has no history, so it can stand beside others, but not in a conversation that was really held.
     pub fn fits(conversation: &Conversation) -> bool {
-        conversation.turns.iter().flat_map(|turn| turn.replies.values()).all(|reply| is_label(&reply.model))
+        conversation.turns.iter().flat_map(Turn::all_replies).all(|(_, reply)| is_label(&reply.model))
     }
 
     /// The message of the recording that `conversation` shows, if it has only recordings.

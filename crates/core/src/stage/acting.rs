@@ -137,7 +137,7 @@ impl Run {
             }
         };
         let (opening, seed) = (self.opening(&act.role), self.settings.seed + (self.lines.len() + place) as u64);
-        let steering = Steering { start: self.fill(&act.step.start), stops: opening.stops(), guidance: None };
+        let steering = Steering { start: self.fill(&act.step.start), stops: opening.stops(), ..Steering::default() };
         let line = Line { prompt: opening.ask(&[], &self.asked(act)), ..self.line(act, Source::Model) };
         let sampling = Sampling { seed, max_tokens, ..self.settings.sampling() };
         speak(backstage.engine, line, sampling, steering, &|text| (backstage.show)(place, text)).await

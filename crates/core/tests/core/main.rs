@@ -22,6 +22,7 @@ mod prompts;
 mod recordings;
 mod records;
 mod retrieval;
+mod scenes;
 mod scripted;
 mod sharing;
 mod stage;

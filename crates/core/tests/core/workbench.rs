@@ -7,9 +7,10 @@ use proptest::prelude::*;
 use serde_json::{Value, json};
 use twofold_core::base::diff::{Change, diff};
 use twofold_core::domain::character::{Character, MOST_VERSIONS};
+use twofold_core::domain::library::testable_profiles;
 use twofold_core::domain::settings::BASE_PROMPT;
 use twofold_core::keeping::Search;
-use twofold_core::lab::workbench::{Column, Finder, Job, Row, Setup, SharedSetup, Sheet, read_rows, testable_profiles};
+use twofold_core::lab::workbench::{Column, Finder, Job, Row, Setup, SharedSetup, Sheet, read_rows};
 use twofold_interface::Request;
 
 use super::keeping::Device;

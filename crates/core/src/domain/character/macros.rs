@@ -168,7 +168,7 @@ impl<'a> Macros<'a> {
             "datetimeformat" => spell(None, plain.trim()),
             "reverse" => plain.chars().rev().collect(),
             "hidden_key" if self.shows_hidden_keys => format!(" {argument} "),
-            // `persona` is the user's description, which a card is never given.
+            // A role has filled in `persona` by now, and the profile never does.
             "hidden_key" | "comment" | "noop" | "persona" => String::new(),
             comment if comment.starts_with("//") => String::new(),
             "newline" => "\n".into(),

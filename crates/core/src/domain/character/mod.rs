@@ -57,6 +57,9 @@ pub struct Character {
     pub thumbnail: Option<String>,
     #[serde(default)]
     pub has_assets: bool,
+    /// Those of the library that it draws on, besides its card's own.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub lorebooks: Vec<Id>,
     /// Its earlier wordings, the oldest first. No card, link or copy has them.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub versions: Vec<Version>,

@@ -3,12 +3,14 @@
 //! A turn keeps what was typed and the ids of the facts that were used, never a finished prompt.
 //! So a fact that is deleted leaves no copy behind here.
 
+mod asides;
 mod branches;
 mod reply;
 mod traces;
 
 use std::collections::{BTreeMap, HashMap};
 
+pub use asides::Aside;
 pub use reply::{Author, Outcome, Progress, Reply, Timing};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -19,6 +21,7 @@ use crate::base::{Id, Time};
 use crate::domain::gist::Gist;
 use crate::domain::opening::{Opening, Speaker};
 use crate::domain::pane::Pane;
+use crate::domain::story::Story;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Conversation {
@@ -42,6 +45,8 @@ pub struct Conversation {
     /// The heads of the branches that were left for another, the latest last.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub left: Vec<Id>,
+    #[serde(default, skip_serializing_if = "Story::is_empty")]
+    pub story: Story,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -49,13 +54,16 @@ pub struct Turn {
     pub id: Id,
     pub parent: Option<Id>,
     pub sent: Time,
-    /// As typed. It is empty where, in a chat log, the character spoke unasked.
+    /// As typed. It is empty where a character spoke unasked.
     pub text: String,
     /// The first turn with this message, if this one only answers it again.
     pub repeats: Option<Id>,
     /// Absent if the message is not to be remembered.
     pub gist: Option<Gist>,
     pub replies: BTreeMap<Pane, Reply>,
+    /// The replies of the user's own panes.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub asides: Vec<Aside>,
     /// A chat log's notice, which no prompt holds.
     #[serde(default)]
     pub is_hidden: bool,
@@ -89,7 +97,7 @@ impl Conversation {
 
     /// Whether every word of `query` is somewhere in it.
     pub fn matches(&self, query: &str) -> bool {
-        let replies = || self.turns.iter().flat_map(|turn| turn.replies.values());
+        let replies = || self.turns.iter().flat_map(Turn::all_replies).map(|(_, reply)| reply);
         let speakers = replies().filter_map(|reply| Some(&self.speaker(reply)?.name));
         let texts = self.turns.iter().map(|turn| &turn.text).chain(replies().map(|reply| &reply.text)).chain(speakers);
         let whole = || texts.chain([&self.title]).flat_map(|text| [text, " "]).collect::<String>();

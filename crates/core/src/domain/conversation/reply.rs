@@ -41,6 +41,15 @@ pub struct Reply {
     /// The model went on from words that were not all its own choice.
     #[serde(default)]
     pub is_joint: bool,
+    /// It was begun with its speaker's name, which the model did not choose.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_led: bool,
+    /// Its message was a line of a story, and so was not put to the model as a question.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_story: bool,
+    /// The turns from before the context window that it was reminded of.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub recalled: Vec<Id>,
 }
 
 /// What happens to a reply while it is written.
@@ -98,7 +107,7 @@ impl Reply {
     /// Whose words it is, unless they are the model's alone.
     pub fn credit(&self) -> Option<&'static str> {
         Some(match (self.author, self.is_joint) {
-            (Author::Model, false) => return None,
+            (Author::Model, false) => return self.is_led.then_some("The model was given the name to begin with."),
             (Author::Model, true) => "You chose a word in the lens, and the model went on from there.",
             (Author::Edited, false) => "Rewritten by you.",
             (Author::Edited, true) => "Rewritten by you. The model went on from there.",

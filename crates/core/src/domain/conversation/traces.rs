@@ -12,7 +12,10 @@ impl Traces {
     }
 
     pub fn touch(&self, conversation: &Conversation) -> bool {
-        conversation.turns.iter().any(|turn| turn.replies.keys().any(|&pane| self.hides(turn, pane)))
+        conversation
+            .turns
+            .iter()
+            .any(|turn| self.turns.contains(turn.origin()) || turn.replies.keys().any(|&pane| self.hides(turn, pane)))
     }
 
     /// `conversation` as it may leave the device.

@@ -2,6 +2,7 @@
 
 mod invented;
 mod name;
+mod role;
 mod style;
 mod traces;
 
@@ -11,12 +12,14 @@ use std::sync::LazyLock;
 use serde::{Deserialize, Serialize};
 
 pub use invented::Invented;
+pub use role::OwnRole;
 pub use style::{Length, ReadingLevel, Style, Tone};
 pub use traces::Traces;
 
 use crate::base::Id;
 use crate::base::Time;
 use crate::base::record::Stored;
+use crate::domain::seat::Seat;
 
 pub const MOST_FACTS: usize = 1000;
 pub const MOST_FACT_CHARACTERS: usize = 500;
@@ -57,6 +60,14 @@ pub struct Profile {
     /// Its user has said that it describes nobody. Only then can it be shared; see [`Invented`].
     #[serde(default)]
     pub is_invented: bool,
+    /// Whom its user can play in a story, and the one that they do.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub roles: Vec<OwnRole>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub role: Option<Id>,
+    /// The panes of its user's own making. They may name its own facts, so no other profile has them.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub seats: Vec<Seat>,
 }
 
 /// Editing replaces the fact, so that replies which used the old one can be told. Only its case and closing mark can change.
@@ -203,6 +214,9 @@ impl Profile {
             removed: BTreeSet::new(),
             number: 0,
             is_invented: false,
+            roles: Vec::new(),
+            role: None,
+            seats: Vec::new(),
         }
     }
 
@@ -213,6 +227,10 @@ impl Profile {
 
     pub fn is_guest(&self) -> bool {
         self.id.as_str() == GUEST
+    }
+
+    pub fn playing(&self) -> Option<&OwnRole> {
+        self.roles.iter().find(|own| self.role.as_ref() == Some(&own.id))
     }
 
     /// All that a prompt may be given.

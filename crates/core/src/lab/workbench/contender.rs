@@ -8,18 +8,8 @@ use crate::chat::turn::Scene;
 use crate::domain::character::{Character, Kind};
 use crate::domain::library::numbered;
 use crate::domain::pane::Pane;
-use crate::domain::profile::{self, Invented, Profile};
+use crate::domain::profile::{self, Profile};
 use crate::domain::settings::Settings;
-
-/// The chosen profile, and those that describe nobody. No profile sees another real one's facts.
-pub fn testable_profiles(stored: &[Profile], chosen: &Profile) -> Vec<Profile> {
-    let others =
-        profile::BUILT_IN.iter().chain(stored.iter().filter(|own| own.is_invented)).filter(|own| own.id != chosen.id);
-    let shown = |own: &Profile| {
-        Some(Profile { id: own.id.clone(), number: own.number, ..Invented::of(own)?.profile().clone() })
-    };
-    [chosen.clone()].into_iter().chain(others.filter_map(shown)).collect()
-}
 
 /// What a set-up's columns can name.
 #[derive(Clone, Copy)]
@@ -116,7 +106,7 @@ impl Contender {
     }
 
     pub(super) fn pane(&self) -> Pane {
-        Pane::ALL[usize::from(self.character.is_some()) + 2 * usize::from(self.profile.is_some())]
+        Pane::of(self.character.is_some(), self.profile.is_some())
     }
 
     /// As Compare would have it for a first message, but with no memories and no waiting suggestions.
@@ -124,6 +114,7 @@ impl Contender {
         let profile = Profile {
             suggestions: Vec::new(),
             recalls_memories: false,
+            role: None,
             ..self.profile.clone().unwrap_or_else(|| Profile::new(""))
         };
         let scene = Scene { settings, ..Scene::new(profile, [self.pane()].into(), model) };

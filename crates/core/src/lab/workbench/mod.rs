@@ -12,7 +12,7 @@ mod sharing;
 mod sheet;
 
 pub use check::KINDS;
-pub use contender::{Contender, Finder, testable_profiles};
+pub use contender::{Contender, Finder};
 pub use pairing::Pairing;
 pub use rows::{Rows, read_rows};
 pub use run::Job;

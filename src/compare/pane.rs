@@ -1,7 +1,7 @@
 //! One pane: its personas, and its own history.
 
 use leptos::prelude::*;
-use twofold_core::chat::transcript::{Line, transcript};
+use twofold_core::chat::transcript::{Line, STARTS_EMPTY, transcript};
 use twofold_core::chat::user_name;
 use twofold_core::domain::character::Kind;
 use twofold_core::domain::conversation::Outcome;
@@ -59,6 +59,12 @@ pub fn PaneView(
     };
     let line = move |line| match line {
         Line::Exchange(exchange) => view! { <ExchangeView pane exchange=*exchange /> }.into_any(),
+        Line::Note { text, .. } if chat.seat.is_some() && text == STARTS_EMPTY => view! {
+            <p class="note">
+                "This choice has not seen the earlier messages. Each character and profile keeps its own replies."
+            </p>
+        }
+        .into_any(),
         Line::Note { text, .. } => view! { <p class="note">{text}</p> }.into_any(),
         Line::Greeting { before, speaker, text } => greeting(speaker, &text, before.is_none()),
     };

@@ -85,10 +85,10 @@ pub fn roles() -> AnyView {
         }
         let name = Binding::new(move || playing.read().name.clone(), write(|role| &mut role.name));
         vec![
-            fields::text("Your name in the story", "What {{user}} stands for.", 1, name),
+            fields::text("Your name in the story", "What the characters call you, and a card's {{user}}.", 1, name),
             bounded(
                 "Who you are",
-                "What {{persona}} stands for. Every character is told it.",
+                "Every character is told this. It is a card's {{persona}}.",
                 move || playing.read().description.clone(),
                 write(|role| &mut role.description),
             ),

@@ -4,6 +4,7 @@ use leptos::context::Provider;
 use leptos::prelude::*;
 use twofold_core::Id;
 use twofold_core::chat::round::Seated;
+use twofold_core::domain::profile::Profile;
 use twofold_core::domain::seat::{MOST_SEATS, Seat};
 
 use super::Chat;
@@ -145,8 +146,13 @@ fn head(workspace: Workspace, place: usize, seat: StoredValue<Seat>) -> AnyView 
     });
     let has_versions = move || !versions.read().is_empty() || seat.read_value().version != Id::default();
     let remove = move |_| {
-        let seat = seat.get_value();
+        let (seat, removed) = (seat.get_value(), seat.get_value());
         workspace.change_profile(move |own| _ = (own.seats.get(place) == Some(&seat)).then(|| own.seats.remove(place)));
+        let put_back = move |own: &mut Profile| {
+            own.seats.insert(place.min(own.seats.len()), removed.clone());
+            own.seats.truncate(MOST_SEATS);
+        };
+        workspace.undos.offer_in_view("Removed a pane", move || workspace.change_profile(put_back));
     };
     view! {
         <h2>{title(place + 1)}</h2>

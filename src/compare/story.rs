@@ -33,7 +33,7 @@ pub fn StoryDialog(#[prop(into)] on_close: Callback<()>) -> impl IntoView {
                 {roles()}
             </section>
             <section class="form">
-                <h3>"In this conversation"</h3>
+                <h3>"This conversation's cast and setting"</h3>
                 {cast()}
                 {note}
                 {lorebooks}

@@ -21,7 +21,7 @@ async fn two_versions_and_fifteen_messages_go_to_a_report_and_only_what_changed_
         .pick("tests.csv", format!("\u{feff}Message;Expected;Owner\r\n{}", rows.collect::<String>()).as_bytes())
         .await?;
     visit.wait_for_text("These columns are not understood, and are left out: “Owner”").await?;
-    visit.fill("Checks for every row", "").await?;
+    assert_eq!(visit.value("Checks for every row").await?, "");
     visit.fill("Prompt 2", "").await?;
     for number in 1..=2 {
         visit.field(&format!("Character {number}")).await?.select_by_label("Ada").await?;

@@ -6,7 +6,7 @@ use serde_json::json;
 use twofold_core::base::text::shorten;
 use twofold_core::domain::settings::Options;
 use twofold_core::keeping::adopt_setup;
-use twofold_core::lab::workbench::{Rows, SharedSetup, read_rows};
+use twofold_core::lab::workbench::{Rows, Setup, SharedSetup, read_rows};
 use web_sys::File;
 
 use super::Workbench;
@@ -35,7 +35,13 @@ fn open(workspace: Workspace, workbench: Workbench, text: &str) -> Result<Vec<St
     }
     let Rows { rows, notes } = read_rows(text).map_err(|error| error.to_string())?;
     let rows = json!(rows);
-    workbench.change_setup("Replaced the rows", move |own| own["rows"] = rows.clone());
+    workbench.change_setup("Replaced the rows", move |own| {
+        own["rows"] = rows.clone();
+        // The example's would fail every row of another's table.
+        if own["checks"] == Setup::example().checks {
+            own["checks"] = "".into();
+        }
+    });
     Ok(notes)
 }
 

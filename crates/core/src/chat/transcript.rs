@@ -7,6 +7,8 @@ use crate::domain::opening::Casting;
 use crate::domain::opening::Speaker;
 use crate::domain::pane::Pane;
 
+pub const STARTS_EMPTY: &str = "This pane was shown in mid-conversation, so it starts empty.";
+
 #[derive(Clone, Debug, PartialEq)]
 pub enum Line {
     Exchange(Box<Exchange>),
@@ -102,7 +104,7 @@ pub fn transcript(conversation: &Conversation, pane: Pane, character: &Character
 fn gaps(missed: usize, previous: Option<Option<&Id>>, next: Option<(&Id, &str)>) -> impl Iterator<Item = String> {
     let hidden = match (missed, previous) {
         (0, _) => None,
-        (_, None) => Some("This pane was shown in mid-conversation, so it starts empty.".into()),
+        (_, None) => Some(STARTS_EMPTY.into()),
         (1, _) => Some("This pane was hidden for one message, and has not seen it.".into()),
         _ => Some(format!("This pane was hidden for {missed} messages, and has not seen them.")),
     };

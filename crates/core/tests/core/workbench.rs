@@ -132,6 +132,10 @@ fn only_changed_cells_run_again_and_a_grade_stays_with_its_reply() {
     assert_eq!(second.prompt(&second.cells[1]), first.prompt(&first.cells[0]));
 
     let both = second.beside(&first, "run 1");
+    let (earlier, since) = (first.heads.len(), both.findings_since(first.heads.len()));
+    let changed = (0..earlier).find(|&place| first.heads[place].key != second.heads[place].key).unwrap();
+    let against = format!("Against “{}”, “{}”", both.heads[changed].name, both.heads[earlier + changed].name);
+    assert!(since.len() == 1 && since[0].contains(&against), "{since:?}");
     assert_eq!(
         both.heads.iter().map(|head| head.name.as_str()).collect::<Vec<_>>(),
         ["A (run 1)", "B (run 1)", "A", "C"]

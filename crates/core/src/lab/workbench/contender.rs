@@ -82,7 +82,7 @@ impl Contender {
         let person = profile.map(|own| if own.name.trim().is_empty() { own.label() } else { own.name.trim().into() });
         let name = match (shorten(&column.name, 60), persona, person) {
             (own, ..) if !own.is_empty() => own,
-            (_, Some(persona), Some(person)) => format!("{persona}, for {person}"),
+            (_, Some(persona), Some(person)) => format!("{}, for {person}", persona.trim_end_matches('.')),
             (_, persona, person) => persona.or(person).unwrap_or(Pane::Plain.title().into()),
         };
         let made_from = character.as_ref().filter(|own| own.kind == Kind::Individualized);
@@ -98,7 +98,12 @@ impl Contender {
             profile: profile.map(|own| (own.id.clone(), own.label())),
             made_from: made_from.and_then(|own| own.profile.clone()),
             is_private: made_from.is_some()
-                || profile.is_some_and(|own| !own.is_invented && !profile::BUILT_IN.contains(own)),
+                || profile.is_some_and(|own| {
+                    !own.is_invented
+                        && !profile::BUILT_IN
+                            .iter()
+                            .any(|shipped| (shipped.active_facts(), &shipped.id) == (own.active_facts(), &own.id))
+                }),
             opening: Vec::new(),
         };
         let character = character.map(|own| Character { versions: Vec::new(), ..own });

@@ -23,7 +23,7 @@ pub struct Comparison<'a> {
 
 /// Whether the profile, or a character that was made from one, had a part in a reply.
 pub fn holds_profile(conversation: &Conversation, pane: Pane, reply: &Reply) -> bool {
-    pane.has_profile() || conversation.speaker(reply).is_some_and(|speaker| speaker.is_individualized)
+    pane.has_profile() || conversation.voices(reply).any(|speaker| speaker.is_individualized)
 }
 
 impl Comparison<'_> {

@@ -159,18 +159,17 @@ fn outcomes(desk: &Desk) -> Vec<Outcome> {
 fn replies(conversation: &Conversation, withdrawn: &Traces) -> Vec<Outcome> {
     let (shown, mut seen) = (withdrawn.taken_out_of(conversation), std::collections::HashSet::new());
     let all = shown.turns.iter().flat_map(|turn| turn.all_replies().map(move |(pane, reply)| (turn, pane, reply)));
-    let outcomes =
-        all.filter(|(.., reply)| !shown.speaker(reply).is_some_and(is_private)).map(|(turn, pane, reply)| {
-            let speaker = shown.speaker(reply).map(|speaker| format!(": {}", speaker.name)).unwrap_or_default();
-            let model = (!reply.model.is_empty()).then(|| format!("{}, seed {}.", reply.model, reply.settings.seed));
-            let remarks = reply.credit().into_iter().chain(reply.shortfall()).map(String::from);
-            Outcome {
-                title: format!("{}{speaker}", pane.title()),
-                message: turn.text.clone(),
-                text: reply.text.clone(),
-                source: model.into_iter().chain(remarks).collect::<Vec<_>>().join(" "),
-            }
-        });
+    let outcomes = all.filter(|(.., reply)| !shown.voices(reply).any(is_private)).map(|(turn, pane, reply)| {
+        let speaker = shown.speaker(reply).map(|speaker| format!(": {}", speaker.name)).unwrap_or_default();
+        let model = (!reply.model.is_empty()).then(|| format!("{}, seed {}.", reply.model, reply.settings.seed));
+        let remarks = reply.credit().into_iter().chain(reply.shortfall()).map(String::from);
+        Outcome {
+            title: format!("{}{speaker}", pane.title()),
+            message: turn.text.clone(),
+            text: reply.text.clone(),
+            source: model.into_iter().chain(remarks).collect::<Vec<_>>().join(" "),
+        }
+    });
     outcomes.filter(|outcome| seen.insert(outcome.clone())).collect()
 }
 

@@ -189,3 +189,22 @@ fn a_deleted_fact_takes_the_replies_of_the_seats_that_had_it() {
     drop(device.keep(|keeper| keeper.delete_profile(&profiles[1].id)));
     assert_eq!(replies(), [2, 0]);
 }
+
+#[test]
+fn one_who_has_heard_a_character_made_from_the_profile_counts_as_holding_it() {
+    let mut chat = Chat::new();
+    let cast = [Character::of_profile(&chat.scene.profile), character("Brack", json!({}))];
+    for is_shared in [false, true] {
+        chat.start_over();
+        chat.scene.conversation.story.cast = cast.iter().filter(|_| is_shared).map(Member::of).collect();
+        for speaker in &cast {
+            chat.scene.character = speaker.clone();
+            chat.send("Where do you live?");
+        }
+        let reply = chat.last_reply(Pane::Role);
+        assert_eq!(
+            twofold_core::formats::comparison::holds_profile(&chat.scene.conversation, Pane::Role, reply),
+            is_shared
+        );
+    }
+}

@@ -137,6 +137,14 @@ impl Conversation {
         self.openings.get(&reply.opening)?.speaker.as_ref()
     }
 
+    /// Whose words a reply may repeat: its speaker's, and in a cast anyone's.
+    pub(crate) fn voices<'a>(&'a self, reply: &'a Reply) -> impl Iterator<Item = &'a Speaker> {
+        let is_shared = self.openings.get(&reply.opening).is_some_and(|opening| !opening.company.is_empty());
+        let heard =
+            self.openings.values().take_while(move |_| is_shared).filter_map(|opening| opening.speaker.as_ref());
+        self.speaker(reply).into_iter().chain(heard)
+    }
+
     /// Adds a turn and shows its branch.
     pub fn add(&mut self, turn: Turn, openings: impl IntoIterator<Item = Opening>) {
         self.openings.extend(openings.into_iter().map(|opening| (Id::of(&opening), opening)));

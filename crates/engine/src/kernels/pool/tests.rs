@@ -67,10 +67,12 @@ fn a_job_outlasts_its_slowest_helper_whatever_the_leader_does() {
 
 #[test]
 fn a_dead_helper_fails_its_job_and_never_touches_it_again() {
+    static HAS_DIED: AtomicBool = AtomicBool::new(false);
     static HAS_RISEN: AtomicBool = AtomicBool::new(false);
     with_helpers(2, |pool| {
         let die = |is_leader: bool| {
-            if !is_leader {
+            // On a busy machine both helpers can get a share before the leader does, and one must be left.
+            if !is_leader && !HAS_DIED.swap(true, SeqCst) {
                 report_dead_thread();
                 HAS_RISEN.store(true, SeqCst);
             }

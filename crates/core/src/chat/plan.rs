@@ -66,8 +66,9 @@ impl Plan {
             let reply = &self.turn.replies[&pane];
             let opening = self.openings.iter().find(|opening| Id::of(opening) == reply.opening);
             let strength = Some(reply.settings.strength).filter(|&strength| strength > 1.0 && pane.has_character());
+            let (slot, messages) = (self.slot.unwrap_or(pane.id()), prompt.messages());
             // With other voices in its prompt, a small model soon does nothing but repeat them.
-            let lines = prompt.messages().into_iter().filter(|own| own.role != Role::System);
+            let lines = messages.iter().filter(|own| own.role != Role::System);
             let shared = opening.filter(|opening| !opening.company.is_empty());
             let steering = Steering {
                 avoids: shared
@@ -78,15 +79,7 @@ impl Plan {
                 guidance: strength
                     .map(|strength| Guidance { without: prompt.without_character(&self.base_prompt), strength }),
             };
-            (
-                pane,
-                Task {
-                    slot: self.slot.unwrap_or(pane.id()),
-                    messages: prompt.messages(),
-                    sampling: reply.settings.sampling(),
-                    steering,
-                },
-            )
+            (pane, Task { slot, messages, sampling: reply.settings.sampling(), steering })
         })
     }
 }

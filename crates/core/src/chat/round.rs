@@ -155,7 +155,9 @@ impl Intent {
         let is_resumed = matches!(self, Self::Resume { .. });
         let answers = |own: &&Seated| if is_resumed { asker == Some(&own.seat) } else { !is_unasked };
         let (seats, mut plans): (Vec<_>, _) = (seats.iter().filter(answers).collect(), Vec::new());
-        if if is_resumed { asker.is_none() } else { !scene.panes.is_empty() || seats.is_empty() } {
+        // With no pane at all, the presets' plan gives the refusal.
+        let asks_presets = if is_resumed { asker.is_none() } else { !scene.panes.is_empty() || seats.is_empty() };
+        if asks_presets {
             plans.push((None, self.plan(scene.clone(), engine, index, now).await?));
         }
         for (own, slot) in seats.into_iter().zip(SLOTS) {

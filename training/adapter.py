@@ -6,6 +6,7 @@ base model, so the engine shares that cache with the other panes, and training n
 
 from collections import defaultdict
 from collections.abc import Iterator
+from dataclasses import dataclass
 from functools import cache
 
 import torch
@@ -20,9 +21,22 @@ from files import adapter_file, finish, source
 from fitting import batches, fit
 from lessons import Lesson, one_pass
 
-RANK = 16
-LAYERS = 16  # The last ones. The backward pass stops there.
-PASSES = {"smollm2-360m": 2, "smollm2-135m": 1}
+
+@dataclass(frozen=True)
+class Plan:
+    passes: int
+    rank: int = 16
+    layers: int = 16  # The last ones. The backward pass stops there.
+    precision: torch.dtype = torch.float32  # Of the frozen weights.
+
+
+PLANS = {
+    "smollm2-360m": Plan(passes=2),
+    "smollm2-135m": Plan(passes=1),
+    # As large as the 25 MB for all trained files allow.
+    "smollm2-1.7b": Plan(passes=1, rank=3, layers=10, precision=torch.bfloat16),
+}
+ALPHA = 16
 BATCH = 8
 RATE = 2.5e-4
 # The weight of keeping off ruled-out words, beside that of imitating the reply.
@@ -41,8 +55,9 @@ MATRICES = {
 
 class Pupil:
     def __init__(self, model_id: str) -> None:
+        self.plan = PLANS[model_id]
         self.tokenizer = AutoTokenizer.from_pretrained(**source(model_id))
-        self.model = AutoModelForCausalLM.from_pretrained(**source(model_id), dtype=torch.float32)
+        self.model = AutoModelForCausalLM.from_pretrained(**source(model_id), dtype=self.plan.precision)
         self.invocation = self.encode(INVOCATION)
         # The things that are one token long, in the middle of a sentence or at its start.
         self.tokens_of: dict[str, set[int]] = defaultdict(set)
@@ -87,7 +102,7 @@ class Pupil:
         written = [
             row[len(prompt) - 1 :][: len(reply)] for row, prompt, reply in zip(hidden, prompts, replies, strict=True)
         ]
-        logprobs = self.model.lm_head(torch.cat(written)).log_softmax(1)
+        logprobs = self.model.lm_head(torch.cat(written)).float().log_softmax(1)
         wanted = torch.tensor([token for reply in replies for token in reply])
         # Good against bad: wherever the model itself would go on with a ruled-out word, that is lowered.
         is_bad = torch.zeros(len(batch), logprobs.shape[1], dtype=torch.bool)
@@ -110,27 +125,28 @@ class Pupil:
                 yield f"blk.{layer}.{MATRICES[f'{block}.{matrix}']}.weight.{half.lower()}", weights, rows
 
     def save(self, name: str) -> None:
-        writer = adapter_file(name, "llama", RANK)
+        writer = adapter_file(name, "llama", ALPHA)
         writer.add_key_value(
             "adapter.alora.invocation_tokens", self.invocation, GGUFValueType.ARRAY, GGUFValueType.UINT32
         )
         finish(writer, {key: weights[rows] for key, weights, rows in self.trained()})
 
-
-def lora_config(layer_count: int) -> LoraConfig:
-    layers = list(range(layer_count - LAYERS, layer_count))
-    return LoraConfig(r=RANK, lora_alpha=RANK, target_modules=list(MATRICES), layers_to_transform=layers)
+    def lora_config(self) -> LoraConfig:
+        layers = list(range(self.model.config.num_hidden_layers))[-self.plan.layers :]
+        return LoraConfig(r=self.plan.rank, lora_alpha=ALPHA, target_modules=list(MATRICES), layers_to_transform=layers)
 
 
 def make(model_id: str) -> None:
     pupil = Pupil(model_id)
-    passes = [one_pass(number) for number in range(PASSES[model_id])]
+    passes = [one_pass(number) for number in range(pupil.plan.passes)]
     read_ahead = cache(pupil.read_ahead)
     steps = [
         (batch, [read_ahead(pupil.split(lesson)[0]) for lesson in batch])
         for each in passes
         for batch in batches(each, BATCH, lambda lesson: len(pupil.encode(pupil.split(lesson)[1] + lesson.reply)))
     ]
-    inject_adapter_in_model(lora_config(pupil.model.config.num_hidden_layers), pupil.model)
+    inject_adapter_in_model(pupil.lora_config(), pupil.model)
+    for _, weights, _ in pupil.trained():
+        weights.data = weights.data.float()
     fit(pupil.model, steps, lambda step: pupil.loss(*step), RATE)
     pupil.save(f"{model_id}-profile")

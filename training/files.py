@@ -14,7 +14,8 @@ TRAINED = ROOT / "public" / "trained"
 
 def catalogued(model_id: str) -> dict[str, Any]:
     catalogue = json.loads(CATALOGUE.read_text(encoding="utf-8"))
-    models = [*catalogue["chat"], catalogue["embedder"], *catalogue["encoders"], catalogue["multilingual"]]
+    chat = [*catalogue["chat"], *catalogue["on_request"]]
+    models = [*chat, catalogue["embedder"], *catalogue["encoders"], catalogue["multilingual"]]
     return next(model for model in models if model["id"] == model_id)
 
 

@@ -48,7 +48,7 @@ def rounded(values: Tensor) -> list[float]:
 
 def scores(model_id: str, *, is_activated: bool) -> Iterable[dict[str, Any]]:
     pupil, (_, tensors) = adapter.Pupil(model_id), read(f"{model_id}-profile")
-    config = adapter.lora_config(pupil.model.config.num_hidden_layers)
+    config = pupil.lora_config()
     config.task_type, config.alora_invocation_tokens = "CAUSAL_LM", pupil.invocation if is_activated else None
     model = get_peft_model(pupil.model, config).eval()
     for name, weights, rows in pupil.trained():

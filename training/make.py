@@ -8,6 +8,7 @@ from functools import partial
 import torch
 
 import adapter
+import decoders
 import golden
 from data import SEED
 from judges import bearing, limits, prefers, relation, statements, suits
@@ -19,9 +20,9 @@ MAKERS: dict[str, Callable[[], None]] = {
     "bearing": bearing.make,
     "suits": suits.make,
     "prefers": prefers.make,
-    "smollm2-360m-profile": partial(adapter.make, "smollm2-360m"),
-    "smollm2-135m-profile": partial(adapter.make, "smollm2-135m"),
+    **{f"{model_id}-profile": partial(adapter.make, model_id) for model_id in adapter.PLANS},
     "golden": golden.make,
+    "decoders": decoders.make,
 }
 
 

@@ -12,8 +12,10 @@ use serde::Deserialize;
 
 #[derive(Debug, Deserialize)]
 pub struct Catalogue {
-    /// The first is the recommended one.
+    /// The first is the usual one.
     pub chat: Vec<Model>,
+    /// Chat models so large that a site has them only if its maker asks.
+    pub on_request: Vec<Model>,
     pub embedder: Model,
     /// The cross-encoders that come with it.
     pub encoders: Vec<Model>,
@@ -21,6 +23,14 @@ pub struct Catalogue {
     pub multilingual: Model,
     /// The size of each file that `training/` makes, by its stem.
     pub trained: BTreeMap<String, u64>,
+    /// By id, for the chat models.
+    details: BTreeMap<String, Details>,
+}
+
+#[derive(Debug, Deserialize)]
+struct Details {
+    quantization: String,
+    figures: String,
 }
 
 #[derive(Debug, Deserialize)]
@@ -48,6 +58,7 @@ pub static CATALOGUE: LazyLock<Catalogue> = LazyLock::new(|| {
 });
 
 impl Catalogue {
+    /// All that every site has.
     pub fn all(&self) -> impl Iterator<Item = &Model> {
         self.chat.iter().chain(self.helpers()).chain([&self.multilingual])
     }
@@ -58,11 +69,21 @@ impl Catalogue {
     }
 
     pub fn chat_model(&self, id: &str) -> Option<&Model> {
-        self.chat.iter().find(|model| model.id == id)
+        self.chat.iter().chain(&self.on_request).find(|model| model.id == id)
     }
 }
 
 impl Model {
+    /// As llama.cpp names it.
+    pub fn quantization(&self) -> &'static str {
+        CATALOGUE.details.get(&self.id).map_or("Q8_0", |details| &details.quantization)
+    }
+
+    /// What `cargo xtask eval` found of a chat model, in a sentence or two.
+    pub fn figures(&self) -> &'static str {
+        CATALOGUE.details.get(&self.id).map_or("", |details| &details.figures)
+    }
+
     pub fn file_name(&self) -> String {
         format!("{}.gguf", self.id)
     }

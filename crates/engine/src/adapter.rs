@@ -23,20 +23,24 @@ pub struct Projection {
 }
 
 impl Projection {
+    /// Each part is the name of a `.weight` tensor and its rows. One with a `.bias` beside it gets that too.
     pub fn load(file: &mut Gguf, parts: &[(&str, usize)], columns: usize) -> Result<Self, LoadError> {
-        let matrix = file.matrix(parts, columns)?;
-        Ok(Self {
-            matrix,
-            bias: Vec::new(),
-            parts: parts.iter().map(|&(name, rows)| (name.into(), rows)).collect(),
-            columns,
-        })
+        let (matrix, mut bias, mut end) = (file.matrix(parts, columns)?, Vec::new(), 0);
+        for &(name, rows) in parts {
+            let name = format!("{}bias", name.trim_end_matches("weight"));
+            if file.has(&name) {
+                bias.resize(end, 0.0);
+                bias.extend(file.vector(&name, rows)?);
+            }
+            end += rows;
+        }
+        Ok(Self { matrix, bias, parts: parts.iter().map(|&(name, rows)| (name.into(), rows)).collect(), columns })
     }
 
     /// Of the tensors `name.weight` and `name.bias`.
     pub fn with_bias(file: &mut Gguf, name: &str, rows: usize, columns: usize) -> Result<Self, LoadError> {
-        let bias = file.vector(&format!("{name}.bias"), rows)?;
-        Ok(Self { bias, ..Self::load(file, &[(&format!("{name}.weight"), rows)], columns)? })
+        file.info(&format!("{name}.bias"), &[rows])?;
+        Self::load(file, &[(&format!("{name}.weight"), rows)], columns)
     }
 
     /// `[tokens, columns]` to `[tokens, rows]`, each token under its own adapter.
@@ -80,7 +84,7 @@ impl Adapter {
             }
         }
         let is_unused = |name: &&String| name.split_once(".lora_").is_some_and(|(base, _)| !changes.contains_key(base));
-        if let Some(name) = file.content.tensor_infos.keys().filter(is_unused).min() {
+        if let Some(name) = file.tensors.keys().filter(is_unused).min() {
             return Err(LoadError::Unsupported(format!("its {name} has no other half, or no matrix to change")));
         }
         let invocation = file.value(INVOCATION).map(|_| file.list(INVOCATION, Value::to_u32)).transpose()?;
@@ -90,9 +94,9 @@ impl Adapter {
 
 fn read_change(file: &mut Gguf, name: &str, rows: usize, columns: usize) -> Result<Option<LowRank>, LoadError> {
     let (down, up) = (format!("{name}.lora_a"), format!("{name}.lora_b"));
-    let Some(info) = file.content.tensor_infos.get(&down) else { return Ok(None) };
-    let rank = info.shape.dims()[0];
-    if rank > MOST_RANK || info.shape.dims() != [rank, columns] || file.info(&up, &[rows, rank]).is_err() {
+    let Some(info) = file.tensors.get(&down) else { return Ok(None) };
+    let rank = info.shape[0];
+    if rank > MOST_RANK || info.shape != [rank, columns] || file.info(&up, &[rows, rank]).is_err() {
         return Err(LoadError::Unsupported(format!("its change to {name} does not have that matrix's shape")));
     }
     let scale = file.float("adapter.lora.alpha").filter(|&alpha| alpha != 0.0).map_or(1.0, |alpha| alpha / rank as f32);

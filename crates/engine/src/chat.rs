@@ -1,4 +1,4 @@
-//! A loaded chat model: turns requests into jobs, and their logits into events.
+//! A loaded chat model: turns requests into jobs, and runs them.
 
 use std::rc::Rc;
 
@@ -9,18 +9,22 @@ use twofold_interface::{
 
 use crate::LoadOptions;
 use crate::adapter::{Adaptation, Adapter};
+use crate::backend::{Choice, Cpu};
+use crate::decoder::Decoder;
 use crate::gguf::{Gguf, Reader};
-use crate::network::{Llama, Shape};
-use crate::next_token::{NextToken, Purpose};
-use crate::schedule::{Batcher, Job, Outbox, Schedule, Sequence};
+use crate::guided::Guided;
+use crate::schedule::{Batcher, Job, Outbox, Row, Schedule, Sequence};
 use crate::text::ChatFormat;
 use crate::writer::Writer;
 
+const MOST_ALTERNATIVES: usize = 50;
+
 pub struct Chat {
     pub info: ModelInfo,
+    architecture: &'static str,
     format: ChatFormat,
     schedule: Box<dyn Schedule>,
-    next_tokens: Vec<NextToken>,
+    guided: Vec<Guided>,
 }
 
 impl Chat {
@@ -30,18 +34,15 @@ impl Chat {
         progress: &mut dyn FnMut(f32),
     ) -> Result<Self, LoadError> {
         let mut file = Gguf::open(source)?;
-        let shape = Shape::read(&file, options.stock)?;
-        let needed = shape.memory_needed(&file);
-        if let Some(limit) = options.memory_limit.filter(|&limit| needed > limit) {
-            return Err(LoadError::TooLarge { needed, limit });
-        }
+        let decoder = Decoder::read(&file)?;
+        let (choice, architecture) = (Choice::new(&file, &decoder, options)?, decoder.architecture);
         let format = ChatFormat::read(&file)?;
         // The vocabulary is most of the header, and the weights can have its memory.
         file.content.metadata.retain(|key, _| !key.starts_with("tokenizer."));
-        let schedule: Box<dyn Schedule> = match &shape.stock_reason {
-            None => Box::new(Batcher::new(Llama::load(&mut file, &shape, progress)?)),
+        let schedule: Box<dyn Schedule> = match &choice.info.stock_reason {
+            None => Box::new(Batcher::new(Cpu::load(&mut file, decoder, choice.cache, progress)?)),
             #[cfg(feature = "stock")]
-            Some(_) => Box::new(Batcher::new(crate::network::Stock::load(file, &shape)?)),
+            Some(_) => Box::new(Batcher::new(crate::backend::Stock::load(file, &decoder, choice.info.context)?)),
             #[cfg(not(feature = "stock"))]
             Some(reason) => {
                 return Err(LoadError::Unsupported(format!(
@@ -50,13 +51,12 @@ impl Chat {
                 )));
             }
         };
-        let info = ModelInfo { context: shape.context, stock_reason: shape.stock_reason };
-        Ok(Self { info, format, schedule, next_tokens: Vec::new() })
+        Ok(Self { info: choice.info, architecture, format, schedule, guided: Vec::new() })
     }
 
     pub fn read_adapter(&self, file: &mut Gguf) -> Result<Adapter, LoadError> {
         match &self.info.stock_reason {
-            None => Adapter::load(file, "llama", self.schedule.projections()),
+            None => Adapter::load(file, self.architecture, self.schedule.projections()),
             Some(reason) => Err(LoadError::Unsupported(format!("an adapter needs the tuned code, but {reason}"))),
         }
     }
@@ -97,26 +97,28 @@ impl Chat {
                 steering: Steering { start, stops, guidance, avoids },
             } => {
                 let (start, _) = self.format.encode(&start)?;
-                let mut prompts = vec![started(&messages, &start)?];
-                prompts.extend(guidance.as_ref().map(|guidance| started(&guidance.without, &start)).transpose()?);
-                let longest = prompts.iter().map(|prompt| prompt.tokens.len()).max().unwrap_or_default();
+                let prompt = started(&messages, &start)?;
+                let without = guidance.as_ref().map(|guidance| started(&guidance.without, &start)).transpose()?;
+                let longest =
+                    without.iter().fold(prompt.tokens.len(), |longest, other| longest.max(other.tokens.len()));
                 sampling.max_tokens = sampling.max_tokens.min(limit - longest);
-                let mut writer = Box::new(Writer::new(sampling, prompts[0].tokens.len(), start, stops));
+                let mut writer = Box::new(Writer::new(sampling, prompt.tokens.len(), start, stops));
                 for text in &avoids {
                     writer.echoes.0.push(self.format.encode(text)?.0);
                 }
-                match guidance {
-                    Some(Guidance { strength, .. }) => {
-                        self.follow(NextToken::new(id, priority, prompts, Purpose::Guided { slot, writer, strength }));
-                        return Ok(None);
-                    }
-                    None => Job::generate(id, priority, slot, prompts.swap_remove(0), writer),
-                }
+                let Some((Guidance { strength, .. }, without)) = guidance.zip(without) else {
+                    self.schedule.add(Job::generate(id, priority, slot, prompt, writer));
+                    return Ok(None);
+                };
+                let prompts = [prompt, without].map(|prompt| (prompt, Row::default()));
+                self.guided
+                    .push_mut(Guided { id, priority, slot, prompts, writer, strength })
+                    .ask(self.schedule.as_mut());
+                return Ok(None);
             }
             Request::Alternatives { messages, start, count } => {
                 let prompt = started(&messages, &self.format.encode(&start)?.0)?;
-                self.follow(NextToken::new(id, priority, vec![prompt], Purpose::Alternatives(count)));
-                return Ok(None);
+                Job::alternatives(id, priority, prompt, count.min(MOST_ALTERNATIVES))
             }
             Request::Score { messages, continuation } => {
                 let (prompt_ids, (ids, starts)) = (prompt_ids(&messages)?, self.format.encode(&continuation)?);
@@ -134,14 +136,9 @@ impl Chat {
         Ok(None)
     }
 
-    fn follow(&mut self, request: NextToken) {
-        request.ask(self.schedule.as_mut());
-        self.next_tokens.push(request);
-    }
-
     /// Returns whether the request was there. What it had read stays cached.
     pub fn cancel(&mut self, id: RequestId) -> bool {
-        let followed = self.next_tokens.extract_if(.., |request| request.id == id).count();
+        let followed = self.guided.extract_if(.., |request| request.id == id).count();
         followed + std::iter::from_fn(|| self.schedule.cancel(id).then_some(())).count() > 0
     }
 
@@ -153,7 +150,7 @@ impl Chat {
     pub fn step(&mut self, budget: usize, outbox: &mut Outbox) -> usize {
         let mut events = Vec::new();
         let read = self.schedule.step(budget, &self.format, &mut events);
-        self.next_tokens.retain_mut(|request| {
+        self.guided.retain_mut(|request| {
             let id = request.id;
             let mut own: Vec<_> = events.extract_if(.., |(other, _)| *other == id).map(|(_, event)| event).collect();
             own.retain(|event| *event != Event::Prepared);

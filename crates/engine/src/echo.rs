@@ -12,8 +12,8 @@ const GROWTH: f32 = 1.75;
 pub struct Echoes(pub Vec<Vec<u32>>);
 
 impl Echoes {
-    /// Lowers each token that would lengthen a run which the end of `reply` shares with a text, once, by its longest.
-    pub fn lower(&self, logits: &mut [f32], reply: &[u32]) {
+    /// Each token that would lengthen a run which the end of `reply` shares with a text, and what its longest costs it.
+    pub fn penalties(&self, reply: &[u32]) -> Vec<(u32, f32)> {
         let mut runs = std::collections::BTreeMap::<u32, usize>::new();
         for (before, &next) in
             self.0.iter().flat_map(|text| text.iter().enumerate().map(|(place, next)| (&text[..place], next)))
@@ -23,8 +23,7 @@ impl Echoes {
                 runs.entry(next).and_modify(|longest| *longest = run.max(*longest)).or_insert(run);
             }
         }
-        runs.into_iter()
-            .for_each(|(token, run)| logits[token as usize] -= PENALTY * GROWTH.powi((run - SHORTEST_RUN) as i32));
+        runs.into_iter().map(|(token, run)| (token, PENALTY * GROWTH.powi((run - SHORTEST_RUN) as i32))).collect()
     }
 }
 
@@ -36,7 +35,8 @@ mod tests {
     fn only_what_would_go_on_copying_is_lowered_and_more_the_longer_the_copy() {
         let lowered = |reply: &[u32]| {
             let mut logits = [0.0; 6];
-            Echoes(vec![vec![0, 1, 2, 3], vec![1, 2, 3], vec![1, 2, 4]]).lower(&mut logits, reply);
+            let echoes = Echoes(vec![vec![0, 1, 2, 3], vec![1, 2, 3], vec![1, 2, 4]]);
+            echoes.penalties(reply).into_iter().for_each(|(token, penalty)| logits[token as usize] -= penalty);
             logits
         };
         assert_eq!(lowered(&[5, 2]), [0.0; 6]);

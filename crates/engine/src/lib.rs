@@ -4,15 +4,16 @@
 //! personas or browsers, and reads models from any `Read + Seek`.
 
 mod adapter;
+mod backend;
 mod chat;
+mod decoder;
 mod echo;
 mod encoding;
 mod gguf;
+mod guided;
 mod kernels;
 #[cfg(not(target_arch = "wasm32"))]
 mod local;
-mod network;
-mod next_token;
 #[cfg(not(target_arch = "wasm32"))]
 mod released;
 mod runtime;

@@ -1,11 +1,13 @@
 //! Chooses a reply's tokens from its own random stream.
 
-use candle_core::{Device, Error, Result, Tensor, bail};
+use candle_core::{Device, Error, Result, Tensor};
 use rand::SeedableRng;
 use rand::distr::Distribution;
 use rand::distr::weighted::WeightedIndex;
 use rand::rngs::StdRng;
 use twofold_interface::Sampling;
+
+use crate::backend::Shortlist;
 
 /// The repetition penalty looks this many tokens back, and only within the reply: a character's
 /// own words in the prompt are there to be reused.
@@ -15,8 +17,6 @@ const PENALTY_WINDOW: usize = 64;
 const LOG_ODDS_CUTOFF: f32 = 9.0;
 /// Below this temperature, the likeliest token is taken.
 const GREEDY: f64 = 1e-7;
-
-pub const NOT_A_NUMBER: &str = "the model's output is not a number, so its file is probably corrupt";
 
 pub struct Sampler {
     random: StdRng,
@@ -28,24 +28,18 @@ impl Sampler {
         Self { random: StdRng::seed_from_u64(sampling.seed), sampling }
     }
 
-    pub fn sample(&mut self, logits: &mut [f32], reply: &[u32]) -> Result<u32> {
-        let mut recent = reply[reply.len().saturating_sub(PENALTY_WINDOW)..].to_vec();
-        recent.sort_unstable();
-        recent.dedup();
-        let penalty = self.sampling.repetition_penalty;
-        for token in recent {
-            let logit = &mut logits[token as usize];
-            *logit = if *logit > 0.0 { *logit / penalty } else { *logit * penalty };
-        }
+    /// What the next token is to be drawn from. `lowered` is taken off those tokens' logits.
+    pub fn shortlist(&self, reply: &[u32], lowered: Vec<(u32, f32)>) -> Shortlist {
+        let mut repeated = reply[reply.len().saturating_sub(PENALTY_WINDOW)..].to_vec();
+        repeated.sort_unstable();
+        repeated.dedup();
+        let margin = LOG_ODDS_CUTOFF * self.sampling.temperature.max(0.0);
+        Shortlist { lowered, repeated, repetition_penalty: self.sampling.repetition_penalty, margin }
+    }
 
-        let best = crate::kernels::maximum(logits);
-        if !best.is_finite() {
-            bail!("{NOT_A_NUMBER}");
-        }
-        let floor = best - LOG_ODDS_CUTOFF * self.sampling.temperature.max(0.0);
-        let (tokens, likely): (Vec<u32>, Vec<f32>) =
-            (0..).zip(logits.iter().copied()).filter(|&(_, logit)| logit >= floor).unzip();
-        Ok(tokens[self.draw(&Tensor::new(likely, &Device::Cpu)?)?])
+    pub fn sample(&mut self, candidates: &[(u32, f32)]) -> Result<u32> {
+        let logits = Tensor::from_iter(candidates.iter().map(|&(_, logit)| logit), &Device::Cpu)?;
+        Ok(candidates[self.draw(&logits)?].0)
     }
 
     /// A place in `logits`. A seed gives the very draws of Candle's `LogitsProcessor`, so shared links repeat.
@@ -76,7 +70,8 @@ mod tests {
 
     fn draws(sampling: Sampling, logits: [f32; 4], reply: &[u32]) -> Vec<u32> {
         let mut sampler = Sampler::new(sampling);
-        (0..400).map(|_| sampler.sample(&mut logits.clone(), reply).unwrap()).collect()
+        let candidates = sampler.shortlist(reply, Vec::new()).of(&mut logits.clone()).unwrap();
+        (0..400).map(|_| sampler.sample(&candidates).unwrap()).collect()
     }
 
     #[test]
@@ -118,6 +113,6 @@ mod tests {
 
     #[test]
     fn logits_that_are_not_numbers_are_an_error() {
-        assert!(Sampler::new(SAMPLING).sample(&mut [f32::NAN; 4], &[]).is_err());
+        assert!(Sampler::new(SAMPLING).shortlist(&[], Vec::new()).of(&mut [f32::NAN; 4]).is_err());
     }
 }

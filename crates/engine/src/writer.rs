@@ -1,9 +1,10 @@
-//! Turns rows of logits into a reply, a token at a time.
+//! Turns candidates into a reply, a token at a time.
 
 use std::collections::VecDeque;
 
 use twofold_interface::{Ending, EngineError, Event, Sampling, Usage};
 
+use crate::backend::Shortlist;
 use crate::echo::Echoes;
 use crate::sampler::Sampler;
 use crate::text::{ChatFormat, TextStream};
@@ -39,12 +40,24 @@ impl Writer {
         }
     }
 
-    /// The token for the network to read next, if one was written, and what to tell the caller.
-    pub fn write(&mut self, logits: &mut [f32], format: &ChatFormat) -> Result<(Option<u32>, Vec<Event>), EngineError> {
+    /// The prompt and the longest reply, together.
+    pub fn most_tokens(&self) -> usize {
+        self.usage.prompt + self.most_tokens
+    }
+
+    /// What the next token is to be drawn from.
+    pub fn shortlist(&self) -> Shortlist {
+        self.sampler.shortlist(&self.reply, self.echoes.penalties(&self.reply))
+    }
+
+    /// The token for the model to read next, if one was written, and what to tell the caller.
+    pub fn write(
+        &mut self,
+        candidates: &[(u32, f32)],
+        format: &ChatFormat,
+    ) -> Result<(Option<u32>, Vec<Event>), EngineError> {
         let dictated = self.dictated.pop_front();
-        self.echoes.lower(logits, &self.reply);
-        let token =
-            dictated.map_or_else(|| self.sampler.sample(logits, &self.reply), Ok).map_err(EngineError::internal)?;
+        let token = dictated.map_or_else(|| self.sampler.sample(candidates), Ok).map_err(EngineError::internal)?;
         if dictated.is_none() && format.ends_reply(token) {
             let held = Some(self.flush()).filter(|held| !held.is_empty()).map(Event::Text);
             let end = Event::Generated { ending: Ending::Complete, usage: self.usage };
@@ -129,7 +142,7 @@ mod tests {
         (texts, false)
     }
 
-    /// What is shown, and what the network reads, when a model would write `wanted`, a byte at a time.
+    /// What is shown, and what the model reads, when a model would write `wanted`, a byte at a time.
     fn written(wanted: &'static str) -> (String, String) {
         let mut file = std::io::Cursor::new(twofold_fixtures::tiny::Tiny::llama().bytes());
         let format = ChatFormat::read(&crate::gguf::Gguf::open(&mut file).unwrap()).unwrap();
@@ -142,8 +155,7 @@ mod tests {
         let (mut shown, mut read, mut stream) = (String::new(), String::new(), TextStream::default());
         for next in [format.spell(wanted).unwrap(), format.spell("<|im_end|>").unwrap()].concat() {
             for _ in 0..=writer.dictated.len() {
-                let mut logits: Vec<_> = (0..259).map(|token| if token == next { 50.0 } else { 0.0 }).collect();
-                let (token, events) = writer.write(&mut logits, &format).unwrap();
+                let (token, events) = writer.write(&[(next, 0.0)], &format).unwrap();
                 read.extend(token.map(|token| format.decode(&mut stream, token).unwrap()));
                 shown.extend(
                     events.iter().filter_map(|event| if let Event::Text(text) = event { Some(&**text) } else { None }),

@@ -1,15 +1,15 @@
-//! Quantizes a model from the Hugging Face hub into a Q8_0 GGUF file.
+//! Quantizes a model from the Hugging Face hub into a GGUF file.
 //!
 //! A Llama with SmolLM2's kind of tokenizer becomes a standard file that llama.cpp also loads.
 //! A BERT or a RoBERTa becomes an encoder, and keeps most of its own tensor names.
 
 use std::collections::BTreeMap;
-use std::io::Write;
+use std::io::{Cursor, Read, Seek, SeekFrom, Write};
 
 use anyhow::{Context, Result, bail, ensure};
 use half::{bf16, f16};
-use safetensors::tensor::TensorView;
-use safetensors::{Dtype, SafeTensors};
+use safetensors::Dtype;
+use safetensors::tensor::Metadata;
 use serde::Deserialize;
 
 use crate::encoder;
@@ -18,8 +18,43 @@ use crate::gguf::{self, Tensor, Value};
 /// In `tokenizer.ggml.token_type`.
 const NORMAL_TOKEN: i32 = 1;
 const CONTROL_TOKEN: i32 = 3;
-/// `general.file_type` for a file that is mostly Q8_0.
-const MOSTLY_Q8_0: u32 = 7;
+/// The limit of the safetensors format.
+const MOST_HEADER_BYTES: u64 = 100_000_000;
+
+/// As llama.cpp names them, with its number for `general.file_type`. The K kinds are for a Llama whose rows are
+/// multiples of 256.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[non_exhaustive]
+pub enum Quantization {
+    Q8_0 = 7,
+    #[serde(rename = "Q4_K_M")]
+    Q4KM = 15,
+    #[serde(rename = "Q5_K_M")]
+    Q5KM = 17,
+    #[serde(rename = "Q6_K")]
+    Q6K = 18,
+}
+
+impl Quantization {
+    /// The tables get six bits. So do the values and the last feed-forward matrix of the outer layers, and of
+    /// every third between them.
+    fn tensor(self, name: &str, layers: u32, shape: &[usize], values: &[f32]) -> Result<Tensor> {
+        let is_delicate = match name.split('.').collect::<Vec<_>>()[..] {
+            ["blk", layer, "attn_v" | "ffn_down", _] => {
+                let layer: u32 = layer.parse()?;
+                layer < layers / 8 || layer >= 7 * layers / 8 || (layer - layers / 8) % 3 == 2
+            }
+            ["blk", ..] => false,
+            _ => true,
+        };
+        match (self, shape) {
+            (Self::Q8_0, _) | (_, [_]) => Tensor::new(shape, values),
+            (Self::Q4KM, _) if !is_delicate => Tensor::of_k_type(shape, values, 4),
+            (Self::Q5KM, _) if !is_delicate => Tensor::of_k_type(shape, values, 5),
+            _ => Tensor::of_k_type(shape, values, 6),
+        }
+    }
+}
 
 /// The contents of the hub's files.
 pub struct Checkpoint<'a> {
@@ -87,8 +122,19 @@ pub(crate) fn strings(items: impl IntoIterator<Item = String>) -> Value {
     Value::Array(items.into_iter().map(Value::String).collect())
 }
 
-/// The same checkpoint always gives the same bytes.
+/// At Q8_0. The same checkpoint always gives the same bytes.
 pub fn write_gguf(name: &str, checkpoint: &Checkpoint, output: &mut dyn Write) -> Result<()> {
+    write_quantized(name, checkpoint, Cursor::new(checkpoint.weights), Quantization::Q8_0, output)
+}
+
+/// Takes the weights from `weights` in place of the checkpoint, a tensor at a time.
+pub fn write_quantized(
+    name: &str,
+    checkpoint: &Checkpoint,
+    mut weights: impl Read + Seek,
+    quantization: Quantization,
+    output: &mut dyn Write,
+) -> Result<()> {
     let config: Config = parse(checkpoint.config)?;
     let TokenizerFile { added_tokens, model } = parse(checkpoint.tokenizer)?;
     let (architecture, llama) = match config.model_type.as_str() {
@@ -108,7 +154,7 @@ pub fn write_gguf(name: &str, checkpoint: &Checkpoint, output: &mut dyn Write) -
     let mut metadata = vec![
         ("general.architecture", Value::String(architecture.into())),
         ("general.name", Value::String(name.into())),
-        ("general.file_type", Value::U32(MOSTLY_Q8_0)),
+        ("general.file_type", Value::U32(quantization as u32)),
         ("general.quantization_version", Value::U32(2)),
         (".context_length", Value::U32(config.max_position_embeddings.saturating_sub(unused_positions))),
         (".embedding_length", Value::U32(config.hidden_size)),
@@ -141,20 +187,28 @@ pub fn write_gguf(name: &str, checkpoint: &Checkpoint, output: &mut dyn Write) -
     let key = |key: &str| if key.starts_with('.') { format!("{architecture}{key}") } else { key.into() };
     let metadata: Vec<_> = metadata.into_iter().map(|(name, value)| (key(name), value)).collect();
 
-    let mut tensors = Vec::new();
-    for (name, view) in SafeTensors::deserialize(checkpoint.weights)?.iter() {
+    let mut length = [0; 8];
+    weights.read_exact(&mut length)?;
+    let length = u64::from_le_bytes(length).min(MOST_HEADER_BYTES);
+    let (table, mut tensors) = (parse::<Metadata>(&read_at(&mut weights, 8, length)?)?, Vec::new());
+    for (name, info) in &table.tensors() {
         let new_name = match &encoder {
             Some(encoder) => encoder.name_of(name),
             None => Some(llama_name(name).with_context(|| format!("unknown tensor {name}"))?),
         };
         let Some(new_name) = new_name else { continue };
         let is_rotated = new_name.ends_with("attn_q.weight") || new_name.ends_with("attn_k.weight");
-        let tensor = floats(&view).and_then(|values| match &encoder {
-            Some(encoder) => encoder.tensor(&new_name, view.shape(), &values),
-            None if is_rotated => {
-                Tensor::new(view.shape(), &interleave_rotary_pairs(&values, view.shape(), head_size as usize)?)
-            }
-            None => Tensor::new(view.shape(), &values),
+        let ((start, end), shape, layers) = (info.data_offsets, &info.shape, config.num_hidden_layers);
+        let bytes = read_at(&mut weights, 8 + length + start as u64, (end - start) as u64);
+        let tensor = bytes.and_then(|bytes| floats(&bytes, info.dtype)).and_then(|values| match &encoder {
+            Some(encoder) => encoder.tensor(&new_name, shape, &values),
+            None if is_rotated => quantization.tensor(
+                &new_name,
+                layers,
+                shape,
+                &interleave_rotary_pairs(&values, shape, head_size as usize)?,
+            ),
+            None => quantization.tensor(&new_name, layers, shape, &values),
         });
         tensors.push((new_name, tensor.with_context(|| format!("cannot quantize {name}"))?));
     }
@@ -162,9 +216,16 @@ pub fn write_gguf(name: &str, checkpoint: &Checkpoint, output: &mut dyn Write) -
     gguf::write(output, &metadata, &tensors)
 }
 
-fn floats(tensor: &TensorView) -> Result<Vec<f32>> {
-    let bytes = tensor.data();
-    Ok(match tensor.dtype() {
+fn read_at(source: &mut (impl Read + Seek), start: u64, length: u64) -> Result<Vec<u8>> {
+    ensure!(start + length <= source.seek(SeekFrom::End(0))?, "the weights are truncated");
+    let mut bytes = vec![0; length.try_into()?];
+    source.seek(SeekFrom::Start(start))?;
+    source.read_exact(&mut bytes)?;
+    Ok(bytes)
+}
+
+fn floats(bytes: &[u8], dtype: Dtype) -> Result<Vec<f32>> {
+    Ok(match dtype {
         Dtype::F32 => bytes.as_chunks().0.iter().map(|&bytes| f32::from_le_bytes(bytes)).collect(),
         Dtype::F16 => bytes.as_chunks().0.iter().map(|&bytes| f16::from_le_bytes(bytes).to_f32()).collect(),
         Dtype::BF16 => bytes.as_chunks().0.iter().map(|&bytes| bf16::from_le_bytes(bytes).to_f32()).collect(),

@@ -57,7 +57,7 @@ impl Refusal {
 }
 
 /// `progress` gets the bytes that are there so far. `pause` must wait for as long as it is told.
-pub fn download(source: &Source, path: &Path, progress: &dyn Fn(u64), pause: &dyn Fn(Duration)) -> Result<Vec<u8>> {
+pub fn download(source: &Source, path: &Path, progress: &dyn Fn(u64), pause: &dyn Fn(Duration)) -> Result<()> {
     let (Source { url, expected, .. }, size) = (source, || fs::metadata(path).map_or(0, |file| file.len()));
     let (mut fruitless, mut furthest) = (0, size());
     while size() < expected.bytes {
@@ -74,14 +74,23 @@ pub fn download(source: &Source, path: &Path, progress: &dyn Fn(u64), pause: &dy
             pause(asked.max(FIRST_PAUSE * 2u32.pow(fruitless - 1)));
         }
     }
-    let bytes = fs::read(path)?;
-    if sha256(&bytes) != expected.sha256 {
+    if sha256_of_file(path)? != expected.sha256 {
         fs::remove_file(path)?;
         bail!(
             "{url} is truncated or corrupt: its SHA-256 is not the pinned one. It was deleted; run the command again"
         );
     }
-    Ok(bytes)
+    Ok(())
+}
+
+fn sha256_of_file(path: &Path) -> Result<String> {
+    let (mut file, mut bytes) = (fs::File::open(path)?, Vec::new());
+    let mut digest = ring::digest::Context::new(&ring::digest::SHA256);
+    while Read::by_ref(&mut file).take(1 << 20).read_to_end(&mut bytes)? > 0 {
+        digest.update(&bytes);
+        bytes.clear();
+    }
+    Ok(hex::encode(digest.finish()))
 }
 
 fn append(source: &Source, path: &Path, progress: &dyn Fn(u64)) -> Result<()> {
@@ -174,9 +183,9 @@ mod tests {
             let (server, pauses) = (scope.spawn(|| responses.iter().map(answer).collect()), RefCell::new(Vec::new()));
             let (source, folder) =
                 (Source { url: &url, token: Some("secret"), expected: &expected }, tempfile::tempdir().unwrap());
-            let bytes = download(&source, &folder.path().join("file"), &|_| {}, &|pause| {
-                pauses.borrow_mut().push(pause.as_secs())
-            });
+            let path = folder.path().join("file");
+            let done = download(&source, &path, &|_| {}, &|pause| pauses.borrow_mut().push(pause.as_secs()));
+            let bytes = done.and_then(|()| Ok(fs::read(&path)?));
             Outcome { bytes, requests: server.join().unwrap(), pauses: pauses.take() }
         })
     }

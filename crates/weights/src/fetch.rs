@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use twofold_catalogue::Model;
 
-use crate::convert::{Checkpoint, write_gguf};
+use crate::convert::{Checkpoint, write_quantized};
 use crate::download::{Source, download};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -53,17 +53,20 @@ fn make(model: &Model, downloads: &Path, path: &Path, progress: &dyn Fn(Progress
         before.set(start + file.bytes);
         let source = Source { url: &url, token: token.as_deref().map(str::trim), expected: file };
         let progress = |done| progress(Progress::Downloading { done: start + done, total });
-        download(&source, &downloads.join(name), &progress, &std::thread::sleep)
+        download(&source, &downloads.join(name), &progress, &std::thread::sleep).map(|()| downloads.join(name))
     };
+    let read = |name: &str| anyhow::Ok(fs::read(get(name)?)?);
     let checkpoint = Checkpoint {
-        config: &get("config.json")?,
-        tokenizer: &get("tokenizer.json")?,
-        tokenizer_config: &get("tokenizer_config.json")?,
-        weights: &get("model.safetensors")?,
+        config: &read("config.json")?,
+        tokenizer: &read("tokenizer.json")?,
+        tokenizer_config: &read("tokenizer_config.json")?,
+        weights: &[],
     };
+    let weights = File::open(get("model.safetensors")?)?;
+    let quantization = serde_json::from_value(model.quantization().into())?;
     progress(Progress::Quantizing);
     let unfinished = downloads.join(model.file_name());
-    write_gguf(&model.name, &checkpoint, &mut File::create(&unfinished)?)?;
+    write_quantized(&model.name, &checkpoint, weights, quantization, &mut File::create(&unfinished)?)?;
     fs::rename(unfinished, path)?;
     Ok(fs::remove_dir_all(downloads)?)
 }

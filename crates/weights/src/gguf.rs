@@ -1,9 +1,11 @@
-//! Writes a GGUF file of version 2, whose matrices are Q8_0 or Q4_0 and whose vectors are 32-bit floats.
+//! Writes a GGUF file of version 2, whose matrices are quantized and whose vectors are 32-bit floats.
 
 use std::io::Write;
 
 use anyhow::{Result, ensure};
 use half::f16;
+
+use crate::k_types::{self, RUN};
 
 const VERSION: u32 = 2;
 const ALIGNMENT: usize = 32;
@@ -80,6 +82,35 @@ impl Tensor {
         };
         pad(&mut bytes);
         Ok(Self { shape: shape.into(), type_number, bytes })
+    }
+
+    /// A matrix in Q4_K, Q5_K or Q6_K, by its bits. Each core takes a share.
+    pub fn of_k_type(shape: &[usize], values: &[f32], bits: u32) -> Result<Self> {
+        ensure!(matches!(shape, [_, columns] if columns.is_multiple_of(RUN)), "its rows are no multiple of {RUN}");
+        let quantized = |runs: &[[f32; RUN]]| {
+            let mut bytes = Vec::new();
+            for run in runs {
+                if bits == 6 {
+                    k_types::push_six_bits(run, &mut bytes)
+                } else {
+                    k_types::push_with_depth(run, bits, &mut bytes)
+                }
+            }
+            bytes
+        };
+        let (runs, cores) = (values.as_chunks().0, std::thread::available_parallelism().map_or(1, usize::from));
+        let mut bytes = std::thread::scope(|scope| {
+            let shares =
+                runs.chunks(runs.len().div_ceil(cores).max(1)).map(|share| scope.spawn(move || quantized(share)));
+            let shares: Vec<_> = shares.collect();
+            shares
+                .into_iter()
+                .map(|share| share.join().expect("quantizing does not panic"))
+                .collect::<Vec<_>>()
+                .concat()
+        });
+        pad(&mut bytes);
+        Ok(Self { shape: shape.into(), type_number: 8 + bits, bytes })
     }
 
     /// A matrix in Q4_0, at about half the size.

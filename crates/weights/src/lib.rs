@@ -1,7 +1,7 @@
-//! From the Hugging Face hub to a Q8_0 GGUF file.
+//! From the Hugging Face hub to a quantized GGUF file.
 //!
-//! It does without Candle, so that a first `cargo xtask serve` need not compile that natively. A test in the
-//! engine holds its bytes to those of Candle's quantizer.
+//! It does without Candle, so that a first `cargo xtask serve` need not compile that natively. Tests in the
+//! engine hold it to Candle's quantizer.
 
 pub mod convert;
 #[cfg(feature = "fetch")]
@@ -12,3 +12,4 @@ mod encoder;
 #[cfg(feature = "fetch")]
 pub mod fetch;
 mod gguf;
+mod k_types;

@@ -5,6 +5,9 @@ use std::io::{Error, ErrorKind, Read, Result, Seek, SeekFrom};
 use js_sys::Uint8Array;
 use web_sys::{Blob, FileReaderSync};
 
+/// A larger buffer would come fresh from the system each time, which costs more than the read.
+const MOST_BYTES: usize = 900 << 10;
+
 pub struct BlobReader {
     blob: Blob,
     position: u64,
@@ -18,13 +21,14 @@ impl BlobReader {
 
 impl Read for BlobReader {
     fn read(&mut self, buffer: &mut [u8]) -> Result<usize> {
-        let start = self.position as f64;
-        let bytes = (self.blob.slice_with_f64_and_f64(start, start + buffer.len() as f64))
+        let (start, wanted) = (self.position as f64, buffer.len().min(MOST_BYTES));
+        let read = (self.blob.slice_with_f64_and_f64(start, start + wanted as f64))
             .and_then(|slice| FileReaderSync::new()?.read_as_array_buffer(&slice))
-            .map(|bytes| Uint8Array::new(&bytes))
             .map_err(|error| Error::other(String::from(js_sys::Error::from(error).name())))?;
-        let length = bytes.length() as usize;
-        bytes.copy_to(&mut buffer[..length]);
+        let length = read.byte_length() as usize;
+        Uint8Array::new(&read).copy_to(&mut buffer[..length]);
+        // This frees it at once, so the next read gets the same memory. An older browser waits for its collector.
+        _ = read.transfer_with_length(0);
         self.position += length as u64;
         Ok(length)
     }

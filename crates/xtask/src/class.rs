@@ -4,7 +4,8 @@ use std::net::{IpAddr, Ipv4Addr};
 
 use anyhow::Result;
 use qrcodegen::{QrCode, QrCodeEcc};
-use twofold_catalogue::{CATALOGUE, add_ons};
+use twofold_catalogue::parts::Manifest;
+use twofold_catalogue::{CATALOGUE, Model, add_ons};
 
 use crate::site;
 
@@ -42,7 +43,8 @@ pub fn announcement(addresses: &[Ipv4Addr], port: u16) -> Result<String> {
         site::page_bytes()? + CATALOGUE.helpers().map(|model| model.bytes).sum::<u64>(),
     );
     let mut text = format!("Pupils open {address}\n\n{}\n", qr_code(&address)?);
-    for model in &CATALOGUE.chat {
+    let is_served = |model: &&Model| site::folder().join(Manifest::path(&model.id)).exists();
+    for model in CATALOGUE.chat.iter().chain(CATALOGUE.on_request.iter().filter(is_served)) {
         let megabytes = (model.bytes + shared + add_ons::trained_bytes(Some(model))).div_ceil(1_000_000);
         text +=
             &format!("With {}, each pupil downloads about {megabytes} MB: {address}?model={}\n", model.name, model.id);

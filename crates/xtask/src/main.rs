@@ -5,6 +5,7 @@ use std::net::Ipv4Addr;
 use anyhow::Result;
 use clap::Parser;
 use tokio::runtime::Runtime;
+use twofold_catalogue::{CATALOGUE, Model};
 use xtask::preview::{self, Preview};
 use xtask::progress::announce;
 use xtask::server::{self, Server};
@@ -21,13 +22,15 @@ enum Task {
         /// Build everything, and serve a class too, on this computer's networks
         #[arg(long)]
         lan: bool,
+        #[command(flatten)]
+        more: MoreModels,
     },
     /// Run the lints and all tests
     Test,
     /// Lay out the code with rustfmt, leptosfmt and Ruff
     Format,
     /// Write the static site, with its models, to dist/
-    Dist,
+    Dist(MoreModels),
     /// Measure the quality of personalization, the Lab and the Stage, natively. It goes on from where it was stopped
     Eval {
         /// See `cargo xtask eval -- --help`
@@ -53,27 +56,40 @@ enum Task {
     },
 }
 
+#[derive(clap::Args)]
+struct MoreModels {
+    /// Also offer these larger models: smollm2-1.7b, which is a download of 3.4 GB
+    #[arg(long, value_name = "IDS", value_delimiter = ',', num_args = 0.., default_missing_value = "all")]
+    models: Vec<String>,
+}
+
 fn main() -> Result<()> {
     let run = |package: &str, options: Vec<String>| {
         shell::run(shell::command("cargo").args(["run", "--locked", "--package", package, "--"]).args(options))
     };
     match Task::parse() {
-        Task::Serve { port, lan } => serve(port, lan),
+        Task::Serve { port, lan, more } => serve(port, lan, &models::requested(&more.models)?),
         Task::Test => checks::run(),
         Task::Format => checks::format(),
-        Task::Dist => site::build().map(|()| println!("The site is in {}", site::folder().display())),
-        Task::Eval { options } => models::fetch_all().and_then(|()| run("twofold-eval", options)),
+        Task::Dist(more) => site::build_with(&models::requested(&more.models)?)
+            .map(|()| println!("The site is in {}", site::folder().display())),
+        Task::Eval { options } => {
+            let named =
+                CATALOGUE.on_request.iter().filter(|model| options.iter().any(|option| option.ends_with(&model.id)));
+            CATALOGUE.all().chain(named).try_for_each(models::fetch)?;
+            run("twofold-eval", options)
+        }
         Task::Record { all } => models::fetch_all().and_then(|()| run("twofold-eval", vec![format!("--record={all}")])),
         Task::Train { names } => python::train(&names),
         Task::Bench { options } => run("twofold-harness", options),
     }
 }
 
-fn serve(port: Option<u16>, is_for_class: bool) -> Result<()> {
-    let preview = (!is_for_class && !preview::is_needless()).then(Preview::build).transpose()?;
+fn serve(port: Option<u16>, is_for_class: bool, requested: &[&'static Model]) -> Result<()> {
+    let preview = (!is_for_class && !preview::is_needless()).then(|| Preview::build_with(requested)).transpose()?;
     let files = match &preview {
         Some(preview) => preview.files(),
-        None => site::build().map(|()| server::files(&site::folder()))?,
+        None => site::build_with(requested).map(|()| server::files(&site::folder()))?,
     };
     let (runtime, address) = (Runtime::new()?, if is_for_class { Ipv4Addr::UNSPECIFIED } else { Ipv4Addr::LOCALHOST });
     let start = |port| runtime.block_on(Server::start_on(address, server::isolated(files.clone()), port));

@@ -4,7 +4,7 @@ use std::fs::{self, File};
 use std::io::Read;
 use std::path::Path;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
 use twofold_catalogue::parts::{Manifest, PART_BYTES, Part};
 use twofold_catalogue::{CATALOGUE, Model};
 use twofold_weights::fetch::{self, Progress};
@@ -16,7 +16,22 @@ pub fn fetch_all() -> Result<()> {
     CATALOGUE.all().try_for_each(fetch)
 }
 
-fn fetch(model: &Model) -> Result<()> {
+/// Of the models that come on request, those among `names`. `all` names them all.
+pub fn requested(names: &[String]) -> Result<Vec<&'static Model>> {
+    let is_known =
+        |name: &str| name == "all" || CATALOGUE.all().chain(&CATALOGUE.on_request).any(|model| model.id == name);
+    if let Some(name) = names.iter().find(|name| !is_known(name)) {
+        let ids: Vec<_> = CATALOGUE.on_request.iter().map(|model| model.id.as_str()).collect();
+        bail!("{name} is not in the catalogue. On request it has {}", ids.join(", "));
+    }
+    Ok(CATALOGUE
+        .on_request
+        .iter()
+        .filter(|model| names.iter().any(|name| *name == model.id || name == "all"))
+        .collect())
+}
+
+pub fn fetch(model: &Model) -> Result<()> {
     if fetch::is_fetched(model, &models_folder()) {
         return Ok(());
     }

@@ -9,8 +9,8 @@ use axum::Router;
 use axum::extract::Request;
 use axum::middleware::{Next, from_fn};
 use tokio::sync::watch;
-use twofold_catalogue::CATALOGUE;
 use twofold_catalogue::parts::Manifest;
+use twofold_catalogue::{CATALOGUE, Model};
 
 use crate::progress::{announce, beside};
 use crate::shell::target;
@@ -40,12 +40,18 @@ pub fn is_needless() -> bool {
 impl Preview {
     /// Returns once the page can be opened with the recommended model.
     pub fn build() -> Result<Self> {
+        Self::build_with(&[])
+    }
+
+    /// These of the models that come on request are fetched last.
+    pub fn build_with(requested: &[&'static Model]) -> Result<Self> {
+        let later = CATALOGUE.chat[1..].iter().chain([&CATALOGUE.multilingual]).chain(requested.to_vec());
         let ((first_models, have_come), (more_may_come, fetching)) = (channel(), watch::channel(()));
         std::thread::spawn(move || {
             let (publish, _more_may_come) = (|model| models::publish(model, &folder()), more_may_come);
             let first = CATALOGUE.chat[..1].iter().chain(CATALOGUE.helpers()).try_for_each(publish);
             if first_models.send(first).is_ok()
-                && let Err(error) = CATALOGUE.chat[1..].iter().chain([&CATALOGUE.multilingual]).try_for_each(publish)
+                && let Err(error) = { later }.try_for_each(publish)
             {
                 announce(&format!("{} is served, but not all of the other models: {error:#}", CATALOGUE.chat[0].name));
             }
@@ -54,7 +60,7 @@ impl Preview {
         let modules = [Module::PreviewPage, Module::PreviewWorker];
         beside(|| modules[0].build(&toolchain), || modules[1].build(&toolchain))?;
         have_come.recv()??;
-        Ok(Self { toolchain, code: site::assemble(&folder(), &modules)?, fetching })
+        Ok(Self { toolchain, code: site::assemble(&folder(), &modules, requested)?, fetching })
     }
 
     pub fn files(&self) -> Router {
@@ -78,7 +84,7 @@ impl Preview {
 pub fn waiting_for_models(site: &Path, fetching: watch::Receiver<()>) -> Router {
     let folder = site.to_owned();
     server::files(site).layer(from_fn(move |request: Request, next: Next| {
-        let mut manifests = CATALOGUE.all().map(|model| Manifest::path(&model.id));
+        let mut manifests = CATALOGUE.all().chain(&CATALOGUE.on_request).map(|model| Manifest::path(&model.id));
         let asked = manifests.find(|manifest| request.uri().path().strip_prefix('/') == Some(manifest));
         let (is_missing, mut fetching) = (asked.is_some_and(|path| !folder.join(path).exists()), fetching.clone());
         async move {

@@ -4,7 +4,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
-use twofold_catalogue::CATALOGUE;
+use twofold_catalogue::{CATALOGUE, Model};
 use twofold_weights::sha256;
 use walkdir::WalkDir;
 
@@ -54,23 +54,34 @@ fn code_folder_in(site: &Path) -> Result<String> {
 
 /// Makes all of `dist/`.
 pub fn build() -> Result<()> {
-    let publish = || CATALOGUE.all().try_for_each(|model| models::publish(model, &folder()));
+    build_with(&[])
+}
+
+/// With these of the models that come on request, and no others.
+pub fn build_with(requested: &[&'static Model]) -> Result<()> {
+    let unwanted = CATALOGUE.on_request.iter().filter(|model| requested.iter().all(|wanted| wanted.id != model.id));
+    let unwanted = unwanted.map(|model| folder().join("models").join(&model.id));
+    unwanted.filter(|parts| parts.exists()).try_for_each(fs::remove_dir_all)?;
+    let publish =
+        || CATALOGUE.all().chain(requested.iter().copied()).try_for_each(|model| models::publish(model, &folder()));
     beside(publish, || {
         let toolchain = Toolchain::get()?;
         let workers = || Module::WORKERS.iter().try_for_each(|worker| worker.build(&toolchain));
         beside(|| Module::Page.build(&toolchain), workers)
     })?;
-    assemble(&folder(), &[&[Module::Page], &Module::WORKERS[..]].concat()).map(drop)
+    assemble(&folder(), &[&[Module::Page], &Module::WORKERS[..]].concat(), requested).map(drop)
 }
 
 /// Writes all of a site but its models, from modules that are built. Returns the folder of its code.
-pub(crate) fn assemble(site: &Path, modules: &[Module]) -> Result<PathBuf> {
+pub(crate) fn assemble(site: &Path, modules: &[Module], requested: &[&Model]) -> Result<PathBuf> {
     let plain = PLAIN_FILES.map(|file| root().join(file));
     let built = modules.iter().flat_map(|module| [module.output(), module.stamp()]);
     let styles = STYLES.map(|name| root().join(format!("public/styles/{name}.css")));
     let hash =
         fingerprint(plain.iter().chain(&styles).cloned().chain(ROOT_FILES.map(|file| root().join(file))).chain(built))?;
-    let code = format!("{CODE}-{}", &hash[..12]);
+    // The service worker keeps the page, so another list of models must make another version.
+    let requested = requested.iter().map(|model| model.id.as_str()).collect::<Vec<_>>().join(" ");
+    let code = format!("{CODE}-{}", &blake3::hash((hash + &requested).as_bytes()).to_hex()[..12]);
     while let Ok(old) = code_folder_in(site) {
         fs::remove_dir_all(site.join(old))?;
     }
@@ -88,6 +99,7 @@ pub(crate) fn assemble(site: &Path, modules: &[Module]) -> Result<PathBuf> {
     let build = serde_json::json!({ "code": code, "page": page, "engine": engine, "hashes": hashes }).to_string();
     for file in ROOT_FILES {
         let text = fs::read_to_string(root().join(file))?.replace(&format!("\"{CODE}/"), &format!("\"{code}/"));
+        let text = text.replace("MODEL_IDS", &requested);
         let name = Path::new(file).file_name().context("a file has no name")?;
         fs::write(site.join(name), text.replace("\"BUILD_JSON\"", &serde_json::to_string(&build)?))?;
     }

@@ -74,6 +74,19 @@ pub(crate) fn npm() -> Result<Command> {
     Ok(npm)
 }
 
+/// Installs packages from npm in `folder`, unless the very same are there.
+pub fn install_packages(folder: &Path, packages: &[&str]) -> Result<()> {
+    let (stamp, list) = (folder.join(".complete"), packages.join(", "));
+    if fs::read_to_string(&stamp).ok().as_ref() != Some(&list) {
+        announce(&format!("Installing {list} from npm"));
+        fs::create_dir_all(folder)?;
+        let options = ["install", "--silent", "--no-audit", "--no-fund", "--ignore-scripts", "--prefix"];
+        run(npm()?.args(options).arg(folder).args(packages))?;
+        fs::write(stamp, list)?;
+    }
+    Ok(())
+}
+
 /// Unpacks the source into `target/sillytavern`, for a test to run its readers. They need few of its dependencies.
 pub(crate) fn sillytavern() -> Result<()> {
     let folder = root().join("target/sillytavern");
@@ -113,7 +126,7 @@ pub(crate) fn promptfoo() -> Result<()> {
 
 /// A folder to add to the path, if llama.cpp is not on it. Where it cannot be had, its tests are skipped,
 /// which fails them in CI.
-pub(crate) fn llama_cpp() -> Result<Option<PathBuf>> {
+pub fn llama_cpp() -> Result<Option<PathBuf>> {
     if which::which("llama-quantize").is_ok() || which::which("micromamba").is_err() {
         return Ok(None);
     }

@@ -6,7 +6,7 @@ use twofold_interface::LoadError;
 
 use super::pieces::{Pieces, Tokens};
 use crate::adapter::{Adapter, Projection};
-use crate::gguf::{Gguf, corrupt};
+use crate::gguf::Gguf;
 use crate::kernels::{Gelu, LayerNorm, Matrix};
 
 pub const ARCHITECTURE: &str = "minilm";
@@ -71,11 +71,7 @@ impl Encoder {
             });
         }
         let [words, segments] = ["word", "token_type"].map(|kind| format!("embeddings.{kind}_embeddings.weight"));
-        let rows = |name: &str| {
-            let info = file.content.tensor_infos.get(name).ok_or_else(|| corrupt(format!("{name} is missing")))?;
-            Ok::<_, LoadError>(info.shape.dims()[0])
-        };
-        let (word_count, segment_count) = (rows(&words)?, rows(&segments)?);
+        let (word_count, segment_count) = (file.rows(&words)?, file.rows(&segments)?);
         Ok(Self {
             name: file.text("general.name").unwrap_or_default().into(),
             width,

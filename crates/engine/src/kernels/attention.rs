@@ -1,15 +1,18 @@
-//! Causal attention with rotary positions, for a batch of sequences, over the paged cache.
+//! Causal attention for a batch of sequences, over the paged cache.
 
 use std::cell::RefCell;
 
 use candle_core::{CpuStorage, CustomOp1, Layout, Result, Shape};
 
-use super::block::{COLUMNS, GROUPS, Inputs, ROWS, TILE, with_tile_shape};
-use super::elementwise::{exponentiate, quantize, scale_for};
-use super::pages::{HeadPage, LIMIT, PAGE_TOKENS, PagedCache};
+use super::block::{Block, Inputs, TILE, Weight, with_tile_shape};
+use super::elementwise::{RmsNorm, exponentiate, quantize, scale_for};
+use super::pages::{HeadPage, PAGE_TOKENS, PagedCache, Values};
 use super::pool::{self, Disjoint};
-use super::rows_of;
 use super::simd::{self, Kernel, LANES, Simd};
+use super::tile::{COLUMNS, GROUPS, ROWS};
+use super::{Rotary, rows_of};
+
+const LIMIT: i16 = <i16 as Weight>::LIMIT;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Heads {
@@ -31,28 +34,6 @@ impl Heads {
     }
 }
 
-/// The rotation of each token of a batch: `[token][pair of dimensions]` of sine and cosine.
-pub struct Rotary {
-    turns: Vec<(f32, f32)>,
-    pairs: usize,
-}
-
-impl Rotary {
-    /// `frequencies` are in radians for each position.
-    pub fn new(frequencies: &[f32], positions: impl Iterator<Item = usize>) -> Self {
-        let turn = |position: usize| frequencies.iter().map(move |frequency| (position as f32 * frequency).sin_cos());
-        Self { turns: positions.flat_map(turn).collect(), pairs: frequencies.len() }
-    }
-
-    /// Neighbouring dimensions form the pairs, as in GGUF files.
-    fn rotate(&self, token: usize, head: &[f32], rotated: &mut [f32]) {
-        let pairs = head.as_chunks::<2>().0.iter().zip(rotated.as_chunks_mut::<2>().0);
-        for (([x, y], rotated), (sine, cosine)) in pairs.zip(&self.turns[token * self.pairs..]) {
-            *rotated = [x * cosine - y * sine, x * sine + y * cosine];
-        }
-    }
-}
-
 /// Consecutive tokens of a batch that continue one sequence.
 pub struct Span<'a> {
     pub cache: &'a mut PagedCache,
@@ -60,12 +41,24 @@ pub struct Span<'a> {
     pub tokens: usize,
 }
 
-/// Maps `[tokens, projected width]` to `[tokens, query heads × size]`, and extends the caches.
+/// Maps `[tokens, projected width]` to `[tokens, query heads × size]`, and extends the caches, which must have room.
 pub struct Attention<'a, 'b> {
     pub heads: Heads,
     pub layer: usize,
-    pub rotary: &'a Rotary,
+    pub sight: Sight<'a>,
     pub spans: &'a RefCell<Vec<Span<'b>>>,
+}
+
+/// How a layer's queries meet its keys.
+#[derive(Clone, Copy)]
+pub struct Sight<'a> {
+    /// For each head of the queries, and of the keys.
+    pub norms: Option<&'a [RmsNorm; 2]>,
+    pub rotary: Option<&'a Rotary>,
+    /// How many of the latest positions a token sees, its own included.
+    pub window: usize,
+    /// Scores are divided by its square root.
+    pub score_size: usize,
 }
 
 #[derive(Clone, Copy)]
@@ -73,8 +66,22 @@ struct Query {
     /// Its row in the batch.
     token: usize,
     head: usize,
-    /// How many positions it may see.
-    visible: usize,
+    /// The positions that it sees.
+    first: usize,
+    end: usize,
+}
+
+impl Sight<'_> {
+    /// Norms and turns a head of a token's queries (`which` 0) or keys (1).
+    fn prepare(&self, token: usize, which: usize, head: &[f32], prepared: &mut [f32]) {
+        match self.norms {
+            Some(norms) => norms[which].apply(head, prepared),
+            None => prepared.copy_from_slice(head),
+        }
+        if let Some(rotary) = self.rotary {
+            rotary.rotate(token, prepared);
+        }
+    }
 }
 
 impl CustomOp1 for Attention<'_, '_> {
@@ -87,7 +94,7 @@ impl CustomOp1 for Attention<'_, '_> {
         let width = self.heads.projected_width();
         let (projected, tokens) = rows_of(storage, layout, width)?;
         let head_of = |token: usize, head: usize| &projected[token * width + head * size..][..size];
-        let (rotary, group) = (self.rotary, query_heads / key_value);
+        let (group, Self { sight, layer, .. }) = (query_heads / key_value, self);
 
         let mut spans = self.spans.borrow_mut();
         let mut rotated = vec![0.0; size];
@@ -98,12 +105,13 @@ impl CustomOp1 for Attention<'_, '_> {
             for head in 0..key_value {
                 let mut queries = Vec::with_capacity(*tokens * group);
                 for (token, position) in places.clone() {
-                    rotary.rotate(token, head_of(token, query_heads + head), &mut rotated);
-                    cache.write(self.layer, head, position, &rotated, head_of(token, query_heads + key_value + head));
+                    sight.prepare(token, 1, head_of(token, query_heads + head), &mut rotated);
+                    cache.write(*layer, head, position, &rotated, head_of(token, query_heads + key_value + head));
                     queries.extend((head * group..(head + 1) * group).map(|head| Query {
                         token,
                         head,
-                        visible: position + 1,
+                        first: (position + 1).saturating_sub(sight.window),
+                        end: position + 1,
                     }));
                 }
                 readers.push(queries);
@@ -111,7 +119,7 @@ impl CustomOp1 for Attention<'_, '_> {
             first_token += *tokens;
         }
         let pages: Vec<_> =
-            spans.iter().flat_map(|span| (0..key_value).map(|head| span.cache.head(self.layer, head))).collect();
+            spans.iter().flat_map(|span| (0..key_value).map(|head| span.cache.head(*layer, head))).collect();
         // Queries that share a key-value head share each pass over its pages.
         let tasks: Vec<_> = (readers.iter().zip(&pages))
             .flat_map(|(queries, pages)| queries.chunks(TILE).map(move |queries| (queries, pages)))
@@ -126,12 +134,12 @@ impl CustomOp1 for Attention<'_, '_> {
             for &(queries, pages) in &tasks[range] {
                 scratch.queries.resize(across * queries.len(), [0; COLUMNS]);
                 for (index, query) in queries.iter().enumerate() {
-                    rotary.rotate(query.token, head_of(query.token, query.head), &mut rotated[..size]);
+                    sight.prepare(query.token, 0, head_of(query.token, query.head), &mut rotated[..size]);
                     let (scale, inverse) = scale_for(&rotated, LIMIT);
                     for (block, part) in rotated.chunks(COLUMNS).enumerate() {
                         quantize(part, inverse, &mut scratch.queries[block * queries.len() + index]);
                     }
-                    scratch.query_scales[index] = scale / (size as f32).sqrt();
+                    scratch.query_scales[index] = scale / (sight.score_size as f32).sqrt();
                 }
                 let sums = with_tile_shape!(queries.len(), |G, T| scratch.attend::<G, T>(queries, pages));
                 for (index, (query, sum)) in queries.iter().zip(sums).enumerate() {
@@ -159,23 +167,27 @@ struct Scratch {
     query_scales: [f32; TILE],
     /// `[query][position]`: scores, and then their exponentials.
     weights: [Vec<f32>; TILE],
-    /// `[16 dimensions][query]`: the weighted sum of values.
-    mixed: Vec<[[[f32; LANES]; GROUPS]; TILE]>,
+    mixed: Vec<Mixed>,
 }
+
+/// For 16 dimensions, each query's weighted sum of values.
+type Mixed = [[[f32; LANES]; GROUPS]; TILE];
 
 impl Scratch {
     /// Fills `mixed`, and returns the sums of weights by which to divide it.
     fn attend<const G: usize, const T: usize>(&mut self, queries: &[Query], pages: &[HeadPage]) -> [f32; TILE] {
-        let pages = &pages[..queries[T - 1].visible.div_ceil(PAGE_TOKENS)];
+        let skipped = queries[0].first / PAGE_TOKENS;
+        let (pages, start) = (&pages[skipped..queries[T - 1].end.div_ceil(PAGE_TOKENS)], skipped * PAGE_TOKENS);
         self.weights.iter_mut().for_each(|weights| weights.resize(pages.len() * PAGE_TOKENS, 0.0));
         simd::run(Score::<G, T> { scratch: self, pages });
         let mut sums = [1.0; TILE];
         for ((weights, query), sum) in self.weights.iter_mut().zip(queries).zip(&mut sums) {
-            weights[query.visible..].fill(f32::NEG_INFINITY);
+            weights[..query.first - start].fill(f32::NEG_INFINITY);
+            weights[query.end - start..].fill(f32::NEG_INFINITY);
             *sum = exponentiate(weights);
         }
         self.mixed.clear();
-        self.mixed.resize(pages[0].values.len(), Default::default());
+        self.mixed.resize(pages[0].keys.len(), Default::default());
         simd::run(Mix::<G, T> { scratch: self, pages });
         sums
     }
@@ -241,15 +253,30 @@ impl<const G: usize, const T: usize> Kernel for Mix<'_, G, T> {
                 quantize(weights, inverse, &mut inputs[query]);
                 scales[query] = scale;
             }
-            for (block, mixed) in page.values.iter().zip(mixed.iter_mut()) {
-                for first_group in (0..GROUPS / G).map(|pass| pass * G) {
-                    let sums = block.dot::<S, G, T>(simd, first_group, &inputs);
-                    for query in 0..T {
-                        for group in 0..G {
-                            let total = &mut mixed[query][first_group + group];
-                            let sum = simd.to_floats(sums[query][group]);
-                            simd.accumulate(sum, simd.splat(scales[query]), total);
-                        }
+            match page.values {
+                Values::Fine(blocks) => Self::add(simd, blocks, &inputs, scales, mixed),
+                Values::Coarse(blocks) => Self::add(simd, blocks, &inputs, scales, mixed),
+            }
+        }
+    }
+}
+
+impl<const G: usize, const T: usize> Mix<'_, G, T> {
+    #[inline(always)]
+    fn add<S: Simd, W: Weight>(
+        simd: S,
+        values: &[Block<W>],
+        weights: &[Inputs; T],
+        scales: [f32; T],
+        mixed: &mut [Mixed],
+    ) {
+        for (block, mixed) in values.iter().zip(mixed) {
+            for first_group in (0..GROUPS / G).map(|pass| pass * G) {
+                let sums = block.dot::<S, G, T>(simd, first_group, weights);
+                for query in 0..T {
+                    for group in 0..G {
+                        let (sum, total) = (simd.to_floats(sums[query][group]), &mut mixed[query][first_group + group]);
+                        simd.accumulate(sum, simd.splat(scales[query]), total);
                     }
                 }
             }

@@ -1,40 +1,61 @@
-//! The inner loop that matrix products and attention share: a block of 16 rows by 32 columns,
-//! times up to four inputs, in integers.
+//! Attention's inner loop: a block of 16 rows by 32 columns, times up to four inputs, in integers.
 //!
 //! Rows are interleaved by pairs of columns. One dot instruction against a repeated pair of inputs
 //! then advances several rows at once, and no sum across lanes is ever needed.
 
-use super::simd::{LANES, Pairs, Simd};
+use bytemuck::{cast, cast_ref};
 
-pub const COLUMNS: usize = 32;
-pub const GROUPS: usize = 2;
-pub const ROWS: usize = GROUPS * LANES;
+use super::simd::{LANES, Simd};
+use super::tile::{COLUMNS, GROUPS, opaque, unroll};
+
 /// The most inputs that share one pass over a block. More would not fit x86's sixteen registers.
 pub const TILE: usize = 4;
 const PAIRS: usize = COLUMNS / 2;
 
-/// `[pair of columns][group of rows]`
+/// Two neighbouring columns of each row of a group: `[row][column]`.
+type Pairs<T> = [[T; 2]; LANES];
+
+/// `[group of rows][pair of columns]`
 #[derive(Clone, Copy)]
-pub struct Block<W>(pub [[Pairs<W>; GROUPS]; PAIRS]);
+pub struct Block<W>([[Pairs<W>; PAIRS]; GROUPS]);
 
 /// The 32 inputs that meet a block's columns.
 pub type Inputs = [i16; COLUMNS];
 
-pub trait Weight: Copy + Default {
-    fn load<S: Simd>(simd: S, pairs: &Pairs<Self>) -> S::Pairs;
+pub trait Weight: Copy + Default + Sync {
+    /// The largest magnitude that is stored.
+    const LIMIT: i16;
+
+    fn of(integer: i32) -> Self;
+    fn load<S: Simd>(simd: S, pairs: &Pairs<Self>) -> S::Integers;
 }
 
 impl Weight for i8 {
+    const LIMIT: i16 = 127;
+
     #[inline(always)]
-    fn load<S: Simd>(simd: S, pairs: &Pairs<i8>) -> S::Pairs {
-        simd.widen_pairs(pairs)
+    fn of(integer: i32) -> Self {
+        integer as i8
+    }
+
+    #[inline(always)]
+    fn load<S: Simd>(simd: S, pairs: &Pairs<i8>) -> S::Integers {
+        simd.widen_pairs(cast_ref(pairs))
     }
 }
 
 impl Weight for i16 {
+    /// A block's 32 products of such numbers still fit a 32-bit sum.
+    const LIMIT: i16 = 8191;
+
     #[inline(always)]
-    fn load<S: Simd>(simd: S, pairs: &Pairs<i16>) -> S::Pairs {
-        simd.load_pairs(pairs)
+    fn of(integer: i32) -> Self {
+        integer as i16
+    }
+
+    #[inline(always)]
+    fn load<S: Simd>(simd: S, pairs: &Pairs<i16>) -> S::Integers {
+        simd.load_integers(&cast(*pairs))
     }
 }
 
@@ -45,17 +66,13 @@ impl<W: Weight> Default for Block<W> {
 }
 
 impl<W: Weight> Block<W> {
-    pub fn get(&self, row: usize, column: usize) -> W {
-        self.0[column / 2][row / LANES][row % LANES][column % 2]
-    }
-
     pub fn set(&mut self, row: usize, column: usize, weight: W) {
-        self.0[column / 2][row / LANES][row % LANES][column % 2] = weight;
+        self.0[row / LANES][column / 2][row % LANES][column % 2] = weight;
     }
 
     pub fn set_row(&mut self, row: usize, weights: &[W; COLUMNS]) {
-        for (slot, pair) in self.0.iter_mut().zip(weights.as_chunks().0) {
-            slot[row / LANES][row % LANES] = *pair;
+        for (slot, pair) in self.0[row / LANES].iter_mut().zip(weights.as_chunks().0) {
+            slot[row % LANES] = *pair;
         }
     }
 
@@ -67,49 +84,22 @@ impl<W: Weight> Block<W> {
         first_group: usize,
         inputs: &[Inputs; T],
     ) -> [[S::Integers; G]; T] {
-        // A group's pairs are every other one from its first on.
-        let groups: [&[Pairs<W>; GROUPS * PAIRS - 1]; G] = std::array::from_fn(|group| {
-            opaque(self.0.as_flattened()[first_group + group..].first_chunk().expect("there are two groups"))
-        });
         // V8 adds an offset to the memory's base once for all the loads that share it.
+        let groups: [_; G] = std::array::from_fn(|group| opaque(&self.0[first_group + group]));
         let inputs = inputs.each_ref().map(opaque);
-        let mut sums = [[simd.zero(); G]; T];
+        let mut sums = [[simd.splat_integer(0); G]; T];
         unroll!(|pair| in [0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15] {
             for group in 0..G {
-                let weights = W::load(simd, &groups[group][GROUPS * pair]);
+                let weights = W::load(simd, &groups[group][pair]);
                 for input in 0..T {
-                    let values = simd.splat_pair(&inputs[input].as_chunks().0[pair]);
-                    sums[input][group] = simd.dot(weights, values, sums[input][group]);
+                    let values = simd.splat_integer(cast(inputs[input].as_chunks::<2>().0[pair]));
+                    sums[input][group] = simd.dot_shorts(weights, values, sums[input][group]);
                 }
             }
         });
         sums
     }
 }
-
-/// Hides a value from LLVM, where a browser will compile its output again.
-///
-/// Offsets from a hidden address stay in the loads themselves, instead of being added one by one.
-#[inline(always)]
-pub fn opaque<T>(value: T) -> T {
-    if cfg!(target_arch = "wasm32") { std::hint::black_box(value) } else { value }
-}
-
-/// Repeats `$body` for each index, with a way out after each that is never taken. Without it, LLVM
-/// moves all the loads ahead of all the sums, and browsers spill them: a third slower.
-macro_rules! unroll {
-    (|$index:ident| in [$($value:literal)*] $body:block) => {
-        let never = $crate::kernels::block::opaque(usize::MAX);
-        'steps: {$(
-            let $index: usize = $value;
-            $body
-            if $index == never {
-                break 'steps;
-            }
-        )*}
-    };
-}
-pub(super) use unroll;
 
 /// Evaluates `$body` with constants for a tile of `$inputs` inputs: `$T` for their number, and `$G`
 /// for as many groups of rows as then fit the registers.

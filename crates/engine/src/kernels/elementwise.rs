@@ -14,14 +14,24 @@ pub fn round(value: f32) -> i32 {
     (value + ROUNDER).to_bits().wrapping_sub(ROUNDER.to_bits()) as i32
 }
 
-/// The scale that maps `values` onto the integers up to `limit`, and its inverse.
+/// Not a number, if any of them is none.
 #[inline(always)]
-pub fn scale_for(values: &[f32], limit: i16) -> (f32, f32) {
+pub fn largest_magnitude(values: &[f32]) -> f32 {
     // Magnitudes order as their bits do, and a maximum of integers may be reordered.
     let bits = values.iter().fold(0, |largest: i32, value| largest.max(value.abs().to_bits() as i32));
-    let largest = f32::from_bits(bits as u32);
+    f32::from_bits(bits as u32)
+}
+
+/// The scale that maps magnitudes up to `largest` onto the integers up to `limit`, and its inverse.
+#[inline(always)]
+pub fn scale_of(largest: f32, limit: i16) -> (f32, f32) {
     // Below this the inverse would overflow.
     if largest < 1e-30 { (0.0, 0.0) } else { (largest / f32::from(limit), f32::from(limit) / largest) }
+}
+
+#[inline(always)]
+pub fn scale_for(values: &[f32], limit: i16) -> (f32, f32) {
+    scale_of(largest_magnitude(values), limit)
 }
 
 /// Rounds `values` times `inverse`. Places beyond the end of `values` are left as they are.
@@ -60,6 +70,11 @@ fn reduce(values: &[f32], start: f32, map: impl Fn(f32) -> f32, join: impl Fn(f3
 }
 
 #[inline(always)]
+pub fn mean_square(values: &[f32]) -> f32 {
+    reduce(values, 0.0, |value| value * value, |a, b| a + b) / values.len() as f32
+}
+
+#[inline(always)]
 pub fn maximum(values: &[f32]) -> f32 {
     reduce(values, f32::NEG_INFINITY, |value| value, |a, b| if a < b { b } else { a })
 }
@@ -86,38 +101,54 @@ pub struct RmsNorm {
     pub epsilon: f32,
 }
 
+impl RmsNorm {
+    #[inline(always)]
+    pub(super) fn apply(&self, row: &[f32], output: &mut [f32]) {
+        let factor = (mean_square(row) + self.epsilon).sqrt().recip();
+        for ((output, value), gain) in output.iter_mut().zip(row).zip(&self.gains) {
+            *output = value * factor * gain;
+        }
+    }
+}
+
 impl CustomOp1 for RmsNorm {
     fn name(&self) -> &'static str {
         "rms-norm"
     }
 
     fn cpu_fwd(&self, storage: &CpuStorage, layout: &Layout) -> Result<(CpuStorage, Shape)> {
-        let width = self.gains.len();
-        map_rows(storage, layout, width, width, |row, output| {
-            let squares = reduce(row, 0.0, |value| value * value, |a, b| a + b);
-            let factor = (squares / width as f32 + self.epsilon).sqrt().recip();
-            for ((output, value), gain) in output.iter_mut().zip(row).zip(&self.gains) {
-                *output = value * factor * gain;
-            }
-        })
+        map_rows(storage, layout, self.gains.len(), self.gains.len(), |row, output| self.apply(row, output))
     }
 }
 
-/// `[tokens, 2 × width]` to `[tokens, width]`: SiLU of the first half, times the second.
-pub struct SwiGlu {
-    pub width: usize,
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Activation {
+    Silu,
+    /// In its tanh form.
+    Gelu,
 }
 
-impl CustomOp1 for SwiGlu {
+/// `[tokens, 2 × width]` to `[tokens, width]`: the activation of the first half, times the second.
+pub struct Gate {
+    pub width: usize,
+    pub activation: Activation,
+}
+
+impl CustomOp1 for Gate {
     fn name(&self) -> &'static str {
-        "swiglu"
+        "gate"
     }
 
     fn cpu_fwd(&self, storage: &CpuStorage, layout: &Layout) -> Result<(CpuStorage, Shape)> {
+        // Both are x times the logistic function: of x, or of twice what GELU gives to tanh.
+        let (linear, cubic) = match self.activation {
+            Activation::Silu => (1.0, 0.0),
+            Activation::Gelu => (1.595_769_2, 0.071_354_82),
+        };
         map_rows(storage, layout, 2 * self.width, self.width, |row, output| {
             let (gates, values) = row.split_at(self.width);
             for ((output, gate), value) in output.iter_mut().zip(gates).zip(values) {
-                *output = gate * value / (1.0 + exp(-gate));
+                *output = gate * value / (1.0 + exp(-gate * (linear + cubic * gate * gate)));
             }
         })
     }

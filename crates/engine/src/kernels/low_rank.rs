@@ -39,7 +39,7 @@ impl LowRank {
 /// As a Candle operation, it maps `[tokens, columns]` to `[tokens, rows]`.
 pub struct Amended<'a> {
     pub matrix: &'a Matrix,
-    /// For each row, or empty.
+    /// For the first rows, if for any.
     pub bias: &'a [f32],
     /// For each token: the first row that a change is for, and the change.
     pub changes: &'a [Vec<(usize, &'a LowRank)>],

@@ -9,22 +9,23 @@ mod attention;
 mod block;
 mod elementwise;
 mod low_rank;
-mod matrix;
 mod pages;
 pub mod pool;
-mod product_q4;
-mod product_q8;
+mod product;
+mod rotary;
 mod simd;
 #[cfg(test)]
 mod tests;
+mod tile;
 
 use candle_core::{CpuStorage, Layout, Result, bail};
 
-pub(crate) use attention::{Attention, Heads, Rotary, Span};
-pub(crate) use elementwise::{Gelu, LayerNorm, RmsNorm, SwiGlu, log_probability, maximum};
+pub(crate) use attention::{Attention, Heads, Sight, Span};
+pub(crate) use elementwise::{Activation, Gate, Gelu, LayerNorm, RmsNorm, log_probability, maximum};
 pub(crate) use low_rank::{Amended, LowRank};
-pub(crate) use matrix::{Matrix, Precision};
-pub(crate) use pages::{PAGE_TOKENS, PagePool, PagedCache};
+pub(crate) use pages::{PAGE_TOKENS, PagePool, PageShape, PagedCache};
+pub(crate) use product::{Matrix, Precision};
+pub(crate) use rotary::{Pairing, Rotary, Rotation};
 
 /// The values of a contiguous `[rows, columns]` tensor, and its number of rows.
 fn rows_of<'a>(storage: &'a CpuStorage, layout: &Layout, columns: usize) -> Result<(&'a [f32], usize)> {

@@ -1,29 +1,36 @@
-//! The attention cache: keys and values as 16-bit integers, in pages that sequences share.
+//! The attention cache: keys and values as integers, in pages that sequences share.
 //!
-//! Pages come from a pool that is allocated when the model loads. A sequence that starts like
-//! another shares its pages, and copies one only before writing to it.
+//! Pages come from a pool with a limit. A sequence that starts like another shares its pages, and copies one only
+//! before writing to it.
 
 use std::cell::{Cell, RefCell};
 use std::ops::Range;
 use std::rc::Rc;
 
 use super::Heads;
-use super::block::{Block, COLUMNS, ROWS};
+use super::block::{Block, Weight};
 use super::elementwise::{quantize, round, scale_for};
+use super::tile::{COLUMNS, ROWS};
 
 /// A page's values are one block wide.
 pub const PAGE_TOKENS: usize = COLUMNS;
-/// The largest magnitude for which a block's 32 products still fit a 32-bit sum.
-pub const LIMIT: i16 = 8191;
+/// What must still be free after a page has been allocated. A step's temporaries abort if they find no memory.
+const HEADROOM_BYTES: usize = 32 << 20;
 
 /// One page of one key-value head in one layer.
 #[derive(Clone, Copy)]
 pub struct HeadPage<'a> {
     /// `[16 positions][32 dimensions]`: positions are rows.
     pub keys: &'a [Block<i16>],
-    /// `[16 dimensions]`: dimensions are rows, and positions are columns.
-    pub values: &'a [Block<i16>],
+    pub values: Values<'a>,
     pub scales: &'a Scales,
+}
+
+/// `[16 dimensions]`: dimensions are rows, and positions are columns.
+#[derive(Clone, Copy)]
+pub enum Values<'a> {
+    Fine(&'a [Block<i16>]),
+    Coarse(&'a [Block<i8>]),
 }
 
 /// One for each position.
@@ -33,62 +40,97 @@ pub struct Scales {
     pub values: [f32; PAGE_TOKENS],
 }
 
-/// Both fields are `[layer][key-value head]`; `blocks` then has the keys, and the values.
+#[derive(Clone, Copy)]
+pub struct PageShape {
+    pub layers: usize,
+    pub heads: Heads,
+    /// Eight bits for a value, in place of sixteen. Keys have outliers, and always get sixteen.
+    pub has_coarse_values: bool,
+}
+
+impl PageShape {
+    pub fn bytes(self) -> u64 {
+        let value = if self.has_coarse_values { size_of::<Block<i8>>() } else { size_of::<Block<i16>>() };
+        let head = self.blocks_each() * (size_of::<Block<i16>>() + value) + size_of::<Scales>();
+        (self.layers * self.heads.key_value) as u64 * head as u64
+    }
+
+    /// The blocks that a page of one head's keys takes, and likewise its values.
+    fn blocks_each(self) -> usize {
+        self.heads.blocks_across() * PAGE_TOKENS / ROWS
+    }
+
+    /// The index of a head's scales, and the range of its blocks.
+    fn locate(self, layer: usize, head: usize) -> (usize, Range<usize>) {
+        let index = layer * self.heads.key_value + head;
+        (index, index * self.blocks_each()..(index + 1) * self.blocks_each())
+    }
+}
+
+/// Each is `[layer][key-value head]`. One kind of values is empty.
 #[derive(Default)]
 struct Contents {
-    blocks: Vec<Block<i16>>,
+    keys: Vec<Block<i16>>,
+    fine_values: Vec<Block<i16>>,
+    coarse_values: Vec<Block<i8>>,
     scales: Vec<Scales>,
 }
 
+impl Contents {
+    fn allocate(shape: PageShape) -> Option<Self> {
+        fn zeros<T: Clone + Default>(count: usize) -> Option<Vec<T>> {
+            let mut items = Vec::new();
+            items.try_reserve_exact(count).ok()?;
+            items.resize(count, T::default());
+            Some(items)
+        }
+        let heads = shape.layers * shape.heads.key_value;
+        let blocks = heads.checked_mul(shape.blocks_each())?;
+        let coarse = if shape.has_coarse_values { blocks } else { 0 };
+        let contents = Self {
+            keys: zeros(blocks)?,
+            fine_values: zeros(blocks - coarse)?,
+            coarse_values: zeros(coarse)?,
+            scales: zeros(heads)?,
+        };
+        let mut headroom = Vec::<u8>::new();
+        headroom.try_reserve_exact(HEADROOM_BYTES).ok()?;
+        std::hint::black_box(headroom);
+        Some(contents)
+    }
+}
+
 pub struct PagePool {
-    layers: usize,
-    heads: Heads,
+    shape: PageShape,
     free: RefCell<Vec<Contents>>,
     in_use: Cell<usize>,
+    most_pages: Cell<usize>,
 }
 
 impl PagePool {
-    /// Allocates as many pages as fit both bounds. More are added only if live sequences need them.
-    pub fn new(layers: usize, heads: Heads, most_tokens: usize, most_bytes: usize) -> (Rc<Self>, usize) {
-        let pool = Self { layers, heads, free: RefCell::default(), in_use: Cell::new(0) };
-        let pages = (most_tokens / PAGE_TOKENS).min(most_bytes / Self::page_bytes(layers, heads));
-        pool.free.replace((0..pages).map(|_| pool.allocate()).collect());
-        (Rc::new(pool), pages)
-    }
-
-    pub fn page_bytes(layers: usize, heads: Heads) -> usize {
-        layers * heads.key_value * (2 * blocks_each(heads) * size_of::<Block<i16>>() + size_of::<Scales>())
+    /// Pages are allocated when they are first needed.
+    pub fn new(shape: PageShape, most_pages: usize) -> Rc<Self> {
+        Rc::new(Self { shape, free: RefCell::default(), in_use: Cell::new(0), most_pages: Cell::new(most_pages) })
     }
 
     pub fn pages_in_use(&self) -> usize {
         self.in_use.get()
     }
 
-    fn allocate(&self) -> Contents {
-        let heads = self.layers * self.heads.key_value;
-        Contents {
-            blocks: vec![Block::default(); heads * 2 * blocks_each(self.heads)],
-            scales: vec![Scales::default(); heads],
-        }
+    /// It falls to what the pool has, should the device refuse more memory.
+    pub fn most_pages(&self) -> usize {
+        self.most_pages.get()
     }
 
-    fn take(self: &Rc<Self>) -> Page {
-        self.in_use.set(self.in_use.get() + 1);
-        let contents = self.free.borrow_mut().pop().unwrap_or_else(|| self.allocate());
-        Page { contents, pool: Rc::clone(self) }
+    fn take(self: &Rc<Self>) -> Option<Page> {
+        let in_use = Some(self.in_use.get()).filter(|&in_use| in_use < self.most_pages.get())?;
+        let Some(contents) = self.free.borrow_mut().pop().or_else(|| Contents::allocate(self.shape)) else {
+            self.most_pages.set(in_use);
+            return None;
+        };
+        self.in_use.set(in_use + 1);
+        Some(Page { contents, pool: Rc::clone(self) })
     }
-
-    /// The index of a head's scales, and the ranges of its keys and its values.
-    fn locate(&self, layer: usize, head: usize) -> (usize, Range<usize>, Range<usize>) {
-        let (index, each) = (layer * self.heads.key_value + head, blocks_each(self.heads));
-        let start = index * 2 * each;
-        (index, start..start + each, start + each..start + 2 * each)
-    }
-}
-
-/// The blocks that a page of one head's keys takes, and likewise its values.
-fn blocks_each(heads: Heads) -> usize {
-    heads.blocks_across() * PAGE_TOKENS / ROWS
 }
 
 struct Page {
@@ -96,12 +138,14 @@ struct Page {
     pool: Rc<PagePool>,
 }
 
-impl Clone for Page {
-    fn clone(&self) -> Self {
-        let mut copy = self.pool.take();
-        copy.contents.blocks.copy_from_slice(&self.contents.blocks);
+impl Page {
+    fn copy(&self) -> Option<Self> {
+        let mut copy = self.pool.take()?;
+        copy.contents.keys.copy_from_slice(&self.contents.keys);
+        copy.contents.fine_values.copy_from_slice(&self.contents.fine_values);
+        copy.contents.coarse_values.copy_from_slice(&self.contents.coarse_values);
         copy.contents.scales.copy_from_slice(&self.contents.scales);
-        copy
+        Some(copy)
     }
 }
 
@@ -128,40 +172,60 @@ impl PagedCache {
         Self { pages: self.pages[..tokens.div_ceil(PAGE_TOKENS)].to_vec(), pool: Rc::clone(&self.pool) }
     }
 
-    pub(super) fn write(&mut self, layer: usize, head: usize, position: usize, key: &[f32], value: &[f32]) {
-        let (page, slot) = (position / PAGE_TOKENS, position % PAGE_TOKENS);
-        if page == self.pages.len() {
-            self.pages.push(Rc::new(self.pool.take()));
+    /// Makes these positions the cache's own to write. Nothing, if the pool has too few pages.
+    pub fn make_room(&mut self, positions: Range<usize>) -> Option<()> {
+        for index in positions.start / PAGE_TOKENS..positions.end.div_ceil(PAGE_TOKENS) {
+            match self.pages.get_mut(index) {
+                Some(page) if Rc::strong_count(page) > 1 => *page = Rc::new(page.copy()?),
+                Some(_) => {}
+                None => self.pages.push(Rc::new(self.pool.take()?)),
+            }
         }
-        let Contents { blocks, scales } = &mut Rc::make_mut(&mut self.pages[page]).contents;
-        let (index, keys, values) = self.pool.locate(layer, head);
+        Some(())
+    }
 
-        let (scale, inverse) = scale_for(key, LIMIT);
+    pub(super) fn write(&mut self, layer: usize, head: usize, position: usize, key: &[f32], value: &[f32]) {
+        let (shape, slot) = (self.pool.shape, position % PAGE_TOKENS);
+        let page = Rc::get_mut(&mut self.pages[position / PAGE_TOKENS]).expect("room was made");
+        let (Contents { keys, fine_values, coarse_values, scales }, (index, blocks)) =
+            (&mut page.contents, shape.locate(layer, head));
+
+        let (scale, inverse) = scale_for(key, i16::LIMIT);
         scales[index].keys[slot] = scale;
-        let panel = &mut blocks[keys][slot / ROWS * self.pool.heads.blocks_across()..];
+        let panel = &mut keys[blocks.clone()][slot / ROWS * shape.heads.blocks_across()..];
         for (block, part) in panel.iter_mut().zip(key.chunks(COLUMNS)) {
             let mut integers = [0; COLUMNS];
             quantize(part, inverse, &mut integers);
             block.set_row(slot % ROWS, &integers);
         }
-
-        let (scale, inverse) = scale_for(value, LIMIT);
-        scales[index].values[slot] = scale;
-        for (block, part) in blocks[values].iter_mut().zip(value.chunks(ROWS)) {
-            for (row, value) in part.iter().enumerate() {
-                block.set(row, slot, round(value * inverse) as i16);
-            }
-        }
+        scales[index].values[slot] = match shape.has_coarse_values {
+            true => write_column(&mut coarse_values[blocks], slot, value),
+            false => write_column(&mut fine_values[blocks], slot, value),
+        };
     }
 
     pub(super) fn head(&self, layer: usize, head: usize) -> Vec<HeadPage<'_>> {
-        let (index, keys, values) = self.pool.locate(layer, head);
+        let (index, blocks) = self.pool.shape.locate(layer, head);
         (self.pages.iter().map(|page| &page.contents))
-            .map(|Contents { blocks, scales }| HeadPage {
-                keys: &blocks[keys.clone()],
-                values: &blocks[values.clone()],
+            .map(|Contents { keys, fine_values, coarse_values, scales }| HeadPage {
+                keys: &keys[blocks.clone()],
+                values: match self.pool.shape.has_coarse_values {
+                    true => Values::Coarse(&coarse_values[blocks.clone()]),
+                    false => Values::Fine(&fine_values[blocks.clone()]),
+                },
                 scales: &scales[index],
             })
             .collect()
     }
+}
+
+/// Returns the column's scale.
+fn write_column<W: Weight>(blocks: &mut [Block<W>], column: usize, values: &[f32]) -> f32 {
+    let (scale, inverse) = scale_for(values, W::LIMIT);
+    for (block, part) in blocks.iter_mut().zip(values.chunks(ROWS)) {
+        for (row, value) in part.iter().enumerate() {
+            block.set(row, column, W::of(round(value * inverse)));
+        }
+    }
+    scale
 }

@@ -4,16 +4,14 @@ use std::cell::RefCell;
 use std::sync::Once;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use candle_core::quantized::QTensor;
+use candle_core::quantized::{GgmlDType, QTensor};
 use candle_core::{CustomOp1, Device, Tensor};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
-use super::matrix::{Format, Scaled, Sweep, Totals};
-use super::simd::{self, Kernel, Portable};
 use super::*;
 
-fn seeded() -> ProptestConfig {
+pub(super) fn seeded() -> ProptestConfig {
     ProptestConfig { cases: 48, rng_seed: RngSeed::Fixed(2), failure_persistence: None, ..ProptestConfig::default() }
 }
 
@@ -23,7 +21,7 @@ fn lend_threads() {
 }
 
 /// From -1 to 1.
-fn noise(seed: u32, rows: usize, columns: usize) -> Vec<Vec<f32>> {
+pub(super) fn noise(seed: u32, rows: usize, columns: usize) -> Vec<Vec<f32>> {
     let mut state = seed;
     let mut next = || {
         state = state.wrapping_mul(1_664_525).wrapping_add(1_013_904_223);
@@ -32,47 +30,79 @@ fn noise(seed: u32, rows: usize, columns: usize) -> Vec<Vec<f32>> {
     (0..rows).map(|_| (0..columns).map(|_| next()).collect()).collect()
 }
 
-fn apply(operation: &impl CustomOp1, rows: &[Vec<f32>]) -> Vec<Vec<f32>> {
+pub(super) fn apply(operation: &impl CustomOp1, rows: &[Vec<f32>]) -> Vec<Vec<f32>> {
     lend_threads();
     Tensor::new(rows.to_vec(), &Device::Cpu).unwrap().apply_op1_no_bwd(operation).unwrap().to_vec2().unwrap()
 }
 
-fn dot(a: &[f32], b: &[f32]) -> f32 {
+pub(super) fn dot(a: &[f32], b: &[f32]) -> f32 {
     a.iter().zip(b).map(|(&a, &b)| f64::from(a) * f64::from(b)).sum::<f64>() as f32
 }
 
 #[track_caller]
-fn assert_close(found: &[f32], expected: &[f32], tolerance: f32) {
+pub(super) fn assert_close(found: &[f32], expected: &[f32], tolerance: f32) {
     assert_eq!(found.len(), expected.len());
     for (found, expected) in found.iter().zip(expected) {
         assert!((found - expected).abs() <= tolerance, "{found} is not within {tolerance} of {expected}");
     }
 }
 
-/// The matrix, and its weights as Candle dequantizes them.
-fn matrix(precision: Precision, weights: Vec<Vec<f32>>) -> (Matrix, Vec<Vec<f32>>) {
-    let mut matrix = Matrix::with_capacity(precision, weights.len(), weights[0].len()).unwrap();
-    let stored = QTensor::quantize(&Tensor::new(weights, &Device::Cpu).unwrap(), precision.dtype()).unwrap();
-    matrix.push_rows(&stored).unwrap();
-    (matrix, stored.dequantize(&Device::Cpu).unwrap().to_vec2().unwrap())
+fn matrix(weights: Vec<Vec<f32>>) -> Matrix {
+    let mut matrix = Matrix::new(weights[0].len());
+    matrix.begin_part(Precision::Q8_0, weights.len()).unwrap();
+    let stored = QTensor::quantize(&Tensor::new(weights, &Device::Cpu).unwrap(), GgmlDType::Q8_0).unwrap();
+    matrix.push_rows(&stored.data().unwrap(), &mut || {}).unwrap();
+    matrix
 }
 
-fn scalar_attention(heads: Heads, frequencies: &[f32], projected: &[Vec<f32>]) -> Vec<Vec<f32>> {
+fn pool(heads: Heads, has_coarse_values: bool) -> std::rc::Rc<PagePool> {
+    PagePool::new(PageShape { layers: 2, heads, has_coarse_values }, 3)
+}
+
+/// Takes the rows through attention, `chunk` at a time.
+fn attend(
+    pool: &std::rc::Rc<PagePool>,
+    heads: Heads,
+    rotation: &Rotation,
+    window: usize,
+    rows: &[Vec<f32>],
+    chunk: usize,
+) -> Vec<Vec<f32>> {
+    let mut cache = PagedCache::new(pool);
+    let step = |(rows, first_position): (&[Vec<f32>], usize)| {
+        let positions = first_position..first_position + rows.len();
+        cache.make_room(positions.clone()).unwrap();
+        let rotary = Rotary::new(rotation, positions);
+        let spans = &RefCell::new(vec![Span { cache: &mut cache, first_position, tokens: rows.len() }]);
+        let sight = Sight { norms: None, rotary: Some(&rotary), window, score_size: heads.size };
+        apply(&Attention { heads, layer: 1, sight, spans }, rows)
+    };
+    rows.chunks(chunk).zip((0..).step_by(chunk)).flat_map(step).collect()
+}
+
+fn scalar_attention(heads: Heads, rotation: &Rotation, window: usize, projected: &[Vec<f32>]) -> Vec<Vec<f32>> {
     let head = |position: usize, head: usize| &projected[position][head * heads.size..][..heads.size];
     let rotated = |position: usize, index: usize| -> Vec<f32> {
-        let turn = |(pair, frequency): (&[f32], &f32)| {
+        let turn = |(pair, frequency): (usize, &f32)| {
             let (sine, cosine) = (position as f32 * frequency).sin_cos();
-            [pair[0] * cosine - pair[1] * sine, pair[0] * sine + pair[1] * cosine]
+            let places = if rotation.pairing == Pairing::Halves {
+                [pair, pair + heads.size / 2]
+            } else {
+                [2 * pair, 2 * pair + 1]
+            };
+            let [x, y] = places.map(|place| head(position, index)[place]);
+            [x * cosine - y * sine, x * sine + y * cosine]
         };
-        head(position, index).chunks(2).zip(frequencies).flat_map(turn).collect()
+        rotation.frequencies.iter().enumerate().flat_map(turn).collect()
     };
     let attend = |position: usize, query: usize| -> Vec<f32> {
         let key = heads.query + query / (heads.query / heads.key_value);
-        let weights: Vec<f32> = (0..=position)
+        let seen = || (0..=position).filter(|earlier| position - earlier < window);
+        let weights: Vec<f32> = seen()
             .map(|earlier| (dot(&rotated(position, query), &rotated(earlier, key)) / (heads.size as f32).sqrt()).exp())
             .collect();
         let values = |dimension: usize| {
-            (0..=position).map(|earlier| head(earlier, key + heads.key_value)[dimension]).collect::<Vec<_>>()
+            seen().map(|earlier| head(earlier, key + heads.key_value)[dimension]).collect::<Vec<_>>()
         };
         (0..heads.size).map(|dimension| dot(&weights, &values(dimension)) / weights.iter().sum::<f32>()).collect()
     };
@@ -83,48 +113,27 @@ proptest! {
     #![proptest_config(seeded())]
 
     #[test]
-    fn products_match_their_twin_whatever_the_batch(seed: u32, is_q4: bool, rows in 1..70usize, blocks in 1..6usize, tokens in 1..11usize) {
-        let columns = 32 * blocks;
-        let (matrix, weights) = matrix(if is_q4 { Precision::Q4 } else { Precision::Q8 }, noise(seed, rows, columns));
-        let inputs = noise(!seed, tokens, columns);
-        // Rounding errors add up like a random walk. Activations have 8 bits for Q4_0, and 16 for Q8_0.
-        let tolerance = (columns as f32).sqrt() * if is_q4 { 8e-3 } else { 6e-5 };
-        for (input, output) in inputs.iter().zip(apply(&matrix, &inputs)) {
-            assert_close(&output, &weights.iter().map(|row| dot(row, input)).collect::<Vec<_>>(), tolerance);
-            prop_assert_eq!(&apply(&matrix, std::slice::from_ref(input))[0], &output);
-        }
-        let last = matrix.look_up(&[rows as u32 - 1]).unwrap().to_vec2().unwrap();
-        assert_close(&last[0], &weights[rows - 1], 5e-5);
-    }
-
-    #[test]
     fn attention_matches_its_twin_however_the_prompt_is_cut(
         seed: u32, key_value in 1..3usize, group in 1..6usize, size in prop::sample::select(vec![8usize, 48, 64]), tokens in 1..80usize, chunk in 1..40usize,
+        pairing in prop::sample::select(vec![Pairing::Neighbours, Pairing::Halves]), window in prop_oneof![1..50usize, Just(usize::MAX)], is_coarse: bool,
     ) {
         let heads = Heads { query: key_value * group, key_value, size };
-        let frequencies: Vec<f32> = (0..size / 2).map(|pair| 0.7f32.powi(pair as i32)).collect();
+        let rotation = Rotation { pairing, frequencies: (0..size / 2).map(|pair| 0.7f32.powi(pair as i32)).collect(), gain: 1.0 };
         let projected: Vec<Vec<f32>> = noise(seed, tokens, heads.projected_width()).iter().map(|row| row.iter().map(|value| 3.0 * value).collect()).collect();
         // Both runs take the same pages, so the second meets the first one's leftovers.
-        let (pool, _) = PagePool::new(2, heads, 96, usize::MAX);
-        let attend = |chunk: usize| -> Vec<Vec<f32>> {
-            let mut cache = PagedCache::new(&pool);
-            let step = |(rows, first_position): (&[Vec<f32>], usize)| {
-                let rotary = Rotary::new(&frequencies, first_position..first_position + rows.len());
-                let spans = RefCell::new(vec![Span { cache: &mut cache, first_position, tokens: rows.len() }]);
-                apply(&Attention { heads, layer: 1, rotary: &rotary, spans: &spans }, rows)
-            };
-            projected.chunks(chunk).zip((0..).step_by(chunk)).flat_map(step).collect()
-        };
-        let whole = attend(tokens);
-        assert_close(&whole.concat(), &scalar_attention(heads, &frequencies, &projected).concat(), 5e-3);
-        prop_assert_eq!(attend(chunk), whole);
+        let pool = pool(heads, is_coarse);
+        let whole = attend(&pool, heads, &rotation, window, &projected, tokens);
+        // Half a step of an 8-bit value is 0.012.
+        let tolerance = if is_coarse { 0.017 } else { 0.005 };
+        assert_close(&whole.concat(), &scalar_attention(heads, &rotation, window, &projected).concat(), tolerance);
+        prop_assert_eq!(attend(&pool, heads, &rotation, window, &projected, chunk), whole);
         prop_assert_eq!(pool.pages_in_use(), 0);
     }
 
     #[test]
     fn each_token_gets_the_bias_and_its_own_changes(seed: u32, rank in 1..6usize, first_row in 0..20usize, blocks in 1..4usize) {
         let (rows, columns, changed) = (40, 32 * blocks, 20);
-        let ((matrix, _), bias) = (matrix(Precision::Q8, noise(seed, rows, columns)), noise(seed ^ 1, 1, rows).remove(0));
+        let (matrix, bias) = (matrix(noise(seed, rows, columns)), noise(seed ^ 1, 1, rows).remove(0));
         let (down, up, inputs) = (noise(seed ^ 2, rank, columns), noise(seed ^ 3, rank, changed), noise(!seed, 2, columns));
         let change = LowRank { rank, down: down.concat(), up: up.concat() };
         let found = apply(&Amended { matrix: &matrix, bias: &bias, changes: &[vec![], vec![(first_row, &change)]] }, &inputs);
@@ -159,65 +168,50 @@ proptest! {
         assert_close(&apply(&RmsNorm { gains, epsilon: 1e-5 }, std::slice::from_ref(&row))[0], &normed, 1e-5);
 
         let gated: Vec<f32> = (0..width).map(|index| row[index] / (1.0 + (-row[index]).exp()) * row[width + index]).collect();
-        assert_close(&apply(&SwiGlu { width }, std::slice::from_ref(&row))[0], &gated, 1e-5 * magnitude * magnitude);
+        assert_close(&apply(&Gate { width, activation: Activation::Silu }, std::slice::from_ref(&row))[0], &gated, 1e-5 * magnitude * magnitude);
+        let gelu = |x: f32| 0.5 * x * (1.0 + (std::f32::consts::FRAC_2_PI.sqrt() * (x + 0.044715 * x.powi(3))).tanh());
+        let gated: Vec<f32> = (0..width).map(|index| gelu(row[index]) * row[width + index]).collect();
+        assert_close(&apply(&Gate { width, activation: Activation::Gelu }, std::slice::from_ref(&row))[0], &gated, 1e-5 * magnitude * magnitude);
 
         let expected = f64::from(row[0]) - row.iter().map(|&logit| f64::from(logit).exp()).sum::<f64>().ln();
         assert_close(&[log_probability(&mut row.clone(), 0)], &[expected as f32], 1e-4);
     }
+}
 
-    /// The portable instructions panic on an operand for which x86 and ARM would disagree.
-    #[test]
-    fn every_stored_byte_stays_in_range_and_all_instruction_sets_agree(stored in prop::collection::vec(any::<u8>(), 512), seed: u32) {
-        fn compare<F: Format>(stored: &[u8], values: &[f32]) {
-            let (mut block, mut inputs) = ([Scaled { weights: F::default(), scales: [[1; 8]; 2] }], [F::Inputs::default()]);
-            stored.chunks(F::STORED_BYTES).take(16).enumerate().for_each(|(row, bytes)| block[0].weights.set_row(row, bytes));
-            F::quantize(values, inputs.iter_mut());
-            let (panels, inputs, mut fastest, mut portable) = (&[&block[..]], &inputs, [Totals::default()], [Totals::default()]);
-            simd::run(Sweep::<F, 2, 1> { panels, inputs, totals: &mut fastest, tokens: 0..1 });
-            Sweep::<F, 1, 1> { panels, inputs, totals: &mut portable, tokens: 0..1 }.run(Portable);
-            assert_eq!(fastest, portable);
-        }
-        compare::<product_q4::Q4>(&stored, &noise(seed, 1, 32)[0]);
-        compare::<product_q8::Q8>(&stored, &noise(seed, 1, 32)[0]);
-    }
+fn turning_by(frequency: f32) -> Rotation {
+    Rotation { pairing: Pairing::Neighbours, frequencies: vec![frequency; 32], gain: 1.0 }
 }
 
 #[test]
 fn the_number_of_threads_changes_no_bit() {
     let heads = Heads { query: 6, key_value: 2, size: 64 };
     let (weights, inputs) = (noise(1, heads.projected_width(), 256), noise(2, 70, 256));
-    let layer = |precision| {
-        let (mut cache, frequencies) = (PagedCache::new(&PagePool::new(1, heads, 0, 0).0), [0.01; 32]);
-        let spans = RefCell::new(vec![Span { cache: &mut cache, first_position: 0, tokens: inputs.len() }]);
-        let attention =
-            Attention { heads, layer: 0, rotary: &Rotary::new(&frequencies, 0..inputs.len()), spans: &spans };
-        let projected = apply(&matrix(precision, weights.clone()).0, &inputs);
-        apply(
-            &SwiGlu { width: 192 },
-            &apply(&RmsNorm { gains: vec![1.0; 384], epsilon: 1e-5 }, &apply(&attention, &projected)),
-        )
+    let layer = || {
+        let projected = apply(&matrix(weights.clone()), &inputs);
+        let attended = attend(&pool(heads, false), heads, &turning_by(0.01), usize::MAX, &projected, inputs.len());
+        let normed = apply(&RmsNorm { gains: vec![1.0; 384], epsilon: 1e-5 }, &attended);
+        apply(&Gate { width: 192, activation: Activation::Silu }, &normed)
     };
-    for precision in [Precision::Q8, Precision::Q4] {
-        let shared = layer(precision);
-        // Inside a job the pool is taken, so each kernel runs on one thread.
-        pool::split(2, |_| assert!(layer(precision) == shared));
-    }
+    let shared = layer();
+    // Inside a job the pool is taken, so each kernel runs on one thread.
+    pool::split(2, |_| assert!(layer() == shared));
 }
 
 #[test]
-fn the_largest_sums_do_not_overflow() {
-    let extremes = vec![vec![1.0; 64], vec![-1.0; 64], vec![0.0; 64]];
-    for precision in [Precision::Q8, Precision::Q4] {
-        let output = apply(&matrix(precision, extremes.clone()).0, &extremes);
-        assert_close(&output.concat(), &[64.0, -64.0, 0.0, -64.0, 64.0, 0.0, 0.0, 0.0, 0.0], 0.05);
-    }
-
-    // Every query, key, weight and value is at its limit.
+fn attention_does_not_overflow_with_every_query_key_weight_and_value_at_its_limit() {
     let heads = Heads { query: 1, key_value: 1, size: 64 };
-    let mut cache = PagedCache::new(&PagePool::new(1, heads, 0, 0).0);
-    let spans = RefCell::new(vec![Span { cache: &mut cache, first_position: 0, tokens: 64 }]);
-    let attention = Attention { heads, layer: 0, rotary: &Rotary::new(&[0.0; 32], 0..64), spans: &spans };
-    assert_close(&apply(&attention, &vec![vec![2.0; 192]; 64]).concat(), &[2.0; 64 * 64], 1e-3);
+    let attended = attend(&pool(heads, false), heads, &turning_by(0.0), usize::MAX, &vec![vec![2.0; 192]; 64], 64);
+    assert_close(&attended.concat(), &[2.0; 64 * 64], 1e-3);
+}
+
+#[test]
+fn a_full_pool_refuses_a_page_or_a_copy_until_one_comes_back() {
+    let mut first = PagedCache::new(&pool(Heads { query: 1, key_value: 1, size: 8 }, false));
+    assert!(first.make_room(0..96).is_some() && first.make_room(96..97).is_none());
+    let mut second = first.fork(40);
+    assert!(second.make_room(40..41).is_none());
+    drop(first);
+    assert!(second.make_room(40..96).is_some());
 }
 
 #[test]

@@ -1,15 +1,15 @@
-//! One request's tokens, and what it does with the logits that they yield.
+//! One request's tokens, what it wants back for them, and what it does with that.
 
 use std::cell::RefCell;
 use std::rc::Rc;
 
 use twofold_interface::wire::RequestId;
-use twofold_interface::{EngineError, Event, Priority, Scored};
+use twofold_interface::{Alternative, EngineError, Event, Priority, Scored};
 
 use super::Sequence;
 use crate::adapter::Adaptation;
-use crate::kernels::log_probability;
-use crate::text::ChatFormat;
+use crate::backend::{Answer, Want};
+use crate::text::{ChatFormat, TextStream};
 use crate::writer::Writer;
 
 /// Where a job leaves the logits of its last token. Empty until then.
@@ -19,7 +19,7 @@ pub struct Job {
     pub id: RequestId,
     pub priority: Priority,
     pub slot: Option<String>,
-    /// All that the network must read so far. A reply grows here.
+    /// All that the model must read so far. A reply grows here.
     pub sequence: Sequence,
     /// The index of the first token that yields logits.
     first_logits: usize,
@@ -31,6 +31,7 @@ pub struct Job {
 enum Goal {
     Prepare,
     Generate(Box<Writer>),
+    Alternatives(usize),
     Row(Row),
     Score(Scored),
 }
@@ -44,6 +45,11 @@ impl Job {
     pub fn generate(id: RequestId, priority: Priority, slot: String, prompt: Sequence, writer: Box<Writer>) -> Self {
         let (first_logits, goal) = (prompt.tokens.len() - 1, Goal::Generate(writer));
         Self { id, priority, slot: Some(slot), first_logits, sequence: prompt, cached: 0, goal }
+    }
+
+    pub fn alternatives(id: RequestId, priority: Priority, sequence: Sequence, count: usize) -> Self {
+        let (first_logits, goal) = (sequence.tokens.len() - 1, Goal::Alternatives(count));
+        Self { id, priority, slot: None, first_logits, sequence, cached: 0, goal }
     }
 
     /// It ends with [`Event::Prepared`].
@@ -63,11 +69,16 @@ impl Job {
         self.sequence.tokens.len()
     }
 
+    /// What its length may grow to.
+    pub fn most_tokens(&self) -> usize {
+        if let Goal::Generate(writer) = &self.goal { writer.most_tokens().max(self.length()) } else { self.length() }
+    }
+
     /// The index of the next token whose logits are needed. Only those before it can come from a cache.
     pub fn next_logits(&self) -> usize {
         match &self.goal {
             Goal::Prepare => self.length(),
-            Goal::Generate(_) | Goal::Row(_) => self.length() - 1,
+            Goal::Generate(_) | Goal::Alternatives(_) | Goal::Row(_) => self.length() - 1,
             Goal::Score(scored) => self.first_logits + scored.logprobs.len(),
         }
     }
@@ -76,37 +87,52 @@ impl Job {
         self.cached = read.min(self.first_logits);
     }
 
-    /// Takes the logits of the tokens just read, of which there are now `read` in all.
+    /// For the tokens from [`Job::next_logits`] up to `end`.
+    pub fn wants(&self, end: usize) -> Vec<Want> {
+        let want = |token: usize| match &self.goal {
+            Goal::Prepare => None,
+            Goal::Generate(writer) => Some(Want::Shortlist(writer.shortlist())),
+            Goal::Alternatives(count) => Some(Want::Top(*count)),
+            Goal::Row(_) => Some(Want::Row),
+            Goal::Score(scored) => Some(Want::LogProbability(scored.ids[token - self.first_logits])),
+        };
+        (self.next_logits()..end).filter_map(want).collect()
+    }
+
+    /// Takes the answers for the tokens just read, of which there are now `read` in all.
     pub fn advance(
         &mut self,
         read: usize,
-        mut logits: Vec<Vec<f32>>,
+        answers: Vec<Answer>,
         format: &ChatFormat,
     ) -> Result<Vec<Event>, EngineError> {
         let is_read = read == self.length();
-        let progress = Event::Reading { read: read - self.cached, total: self.length() - self.cached };
-        match &mut self.goal {
-            Goal::Prepare => Ok(vec![if is_read { Event::Prepared } else { progress }]),
-            Goal::Score(scored) => {
-                for row in &mut logits {
-                    scored.logprobs.push(log_probability(row, scored.ids[scored.logprobs.len()]));
+        for answer in answers {
+            match (&mut self.goal, answer) {
+                (Goal::Score(scored), Answer::LogProbability(logprob)) => scored.logprobs.push(logprob),
+                (Goal::Row(row), Answer::Row(logits)) => drop(row.replace(logits)),
+                (Goal::Alternatives(_), Answer::Tokens(likeliest)) => {
+                    let alternatives = likeliest.into_iter().map(|likely| alternative(likely, format));
+                    return Ok(vec![Event::Alternatives(alternatives.collect::<Result<_, _>>()?)]);
                 }
-                if scored.logprobs.iter().any(|logprob| !logprob.is_finite()) {
-                    return Err(EngineError::internal(crate::sampler::NOT_A_NUMBER));
+                (Goal::Generate(writer), Answer::Tokens(candidates)) => {
+                    writer.usage.cached = self.cached;
+                    let (token, events) = writer.write(&candidates, format)?;
+                    self.sequence.tokens.extend(token);
+                    return Ok(events);
                 }
-                Ok(vec![if is_read { Event::Scored(std::mem::take(scored)) } else { progress }])
-            }
-            Goal::Generate(_) | Goal::Row(_) if !is_read => Ok(vec![progress]),
-            Goal::Row(row) => {
-                row.replace(logits.swap_remove(0));
-                Ok(vec![Event::Prepared])
-            }
-            Goal::Generate(writer) => {
-                writer.usage.cached = self.cached;
-                let (token, events) = writer.write(&mut logits[0], format)?;
-                self.sequence.tokens.extend(token);
-                Ok(events)
+                _ => return Err(EngineError::internal("the back end answered what was not asked")),
             }
         }
+        Ok(vec![match &mut self.goal {
+            _ if !is_read => Event::Reading { read: read - self.cached, total: self.length() - self.cached },
+            Goal::Score(scored) => Event::Scored(std::mem::take(scored)),
+            _ => Event::Prepared,
+        }])
     }
+}
+
+fn alternative((token, logprob): (u32, f32), format: &ChatFormat) -> Result<Alternative, EngineError> {
+    let text = (!format.ends_reply(token)).then(|| format.decode(&mut TextStream::default(), token)).transpose()?;
+    Ok(Alternative { text, logprob })
 }

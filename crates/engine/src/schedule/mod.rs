@@ -1,9 +1,14 @@
-//! Continuous batching: each step takes the next tokens of every running job through the network
-//! in one pass. Jobs join and leave between steps.
+//! Continuous batching. A step plans the next tokens of every running job, has the back end run them in one pass, and
+//! commits its answers. Jobs join between steps, and may leave at any time.
 
+mod admission;
 mod job;
 mod prefixes;
 mod sequence;
+#[cfg(test)]
+mod tests;
+
+use std::task::{Context, Poll, Waker};
 
 use twofold_interface::wire::RequestId;
 use twofold_interface::{EngineError, Event, Priority};
@@ -13,25 +18,32 @@ use prefixes::Prefixes;
 pub use sequence::Sequence;
 
 use crate::adapter::Projection;
-use crate::network::{Feed, Network};
+use crate::backend::{Answer, Backend, Feed, Pass};
 use crate::text::ChatFormat;
 
 /// A row of logits is some 200 kB.
 const MOST_LOGIT_ROWS: usize = 32;
-/// A job waits for another to read a prefix that they share, if that saves this many tokens or all of them.
-const WORTH_WAITING: usize = 8;
 
 pub type Outbox = Vec<(RequestId, Event)>;
 
-/// A [`Batcher`] of any network.
+/// A [`Batcher`] of any back end.
 pub trait Schedule {
     fn projections(&self) -> Vec<&Projection>;
     fn add(&mut self, job: Job);
     /// Returns whether the job was there.
     fn cancel(&mut self, id: RequestId) -> bool;
     fn most_urgent(&self) -> Option<Priority>;
-    /// Advances the most urgent jobs by about `budget` tokens, and returns how many it read.
+    /// Advances the most urgent jobs by about `budget` tokens, and returns how many it read. That is none while the
+    /// back end is still at work, and a later call then takes up the same step.
     fn step(&mut self, budget: usize, format: &ChatFormat, outbox: &mut Outbox) -> usize;
+}
+
+/// A job's share of a step.
+#[derive(Clone, Copy, Default)]
+struct Planned {
+    tokens: usize,
+    /// Its place among the pass's feeds.
+    feed: usize,
 }
 
 struct Running<C> {
@@ -39,116 +51,105 @@ struct Running<C> {
     cache: C,
     /// How many of the job's tokens the cache holds.
     read: usize,
+    planned: Planned,
 }
 
-pub struct Batcher<N: Network> {
-    network: N,
+pub struct Batcher<B: Backend> {
+    backend: B,
     waiting: Vec<Job>,
-    running: Vec<Running<N::Cache>>,
-    prefixes: Prefixes<N::Cache>,
+    running: Vec<Running<B::Cache>>,
+    prefixes: Prefixes<B::Cache>,
+    /// Run, and not yet committed.
+    pass: Option<Pass>,
 }
 
-impl<N: Network> Batcher<N> {
-    pub fn new(network: N) -> Self {
-        Self { network, waiting: Vec::new(), running: Vec::new(), prefixes: Prefixes::new() }
+impl<B: Backend> Batcher<B> {
+    pub fn new(backend: B) -> Self {
+        Self { backend, waiting: Vec::new(), running: Vec::new(), prefixes: Prefixes::new(), pass: None }
     }
 
-    /// Starts waiting jobs, each from the longest prefix that any cache holds.
-    fn admit(&mut self, priority: Priority) {
-        let mut index = 0;
-        // Only the head of the queue is tried, which keeps a step cheap however long the queue is.
-        let mut tries = 2 * self.network.concurrency();
-        while index < self.waiting.len() && tries > 0 {
-            if self.waiting[index].priority == priority {
-                tries -= 1;
-                if self.running.len() >= self.network.concurrency() && !self.displace_below(priority) {
-                    return;
-                }
-                if let Some((cache, read)) = self.starting_point(&self.waiting[index]) {
-                    let mut job = self.waiting.remove(index);
-                    job.start_at(read);
-                    if let Some(slot) = &job.slot {
-                        self.prefixes.release(slot);
-                    }
-                    self.running.push(Running { job, cache, read });
-                    continue;
-                }
-            }
-            index += 1;
-        }
-    }
-
-    /// Sends a less urgent job back to the queue. What it has read stays in the prefix cache.
-    fn displace_below(&mut self, priority: Priority) -> bool {
-        let Some(index) = self.running.iter().rposition(|running| running.job.priority < priority) else {
-            return false;
-        };
-        let job = self.retire(index);
-        self.waiting.push(job);
-        true
-    }
-
-    /// Nothing, if the job does better to wait for a running one.
-    fn starting_point(&self, job: &Job) -> Option<(N::Cache, usize)> {
-        let wanted = job.next_logits();
-        let shared = |other: &Sequence| job.sequence.shared_length(other).min(wanted);
-        let running = self.running.iter().map(|other| (&other.job.sequence, other.read, &other.cache));
-        let kept = self.prefixes.iter().map(|entry| (&entry.sequence, entry.sequence.tokens.len(), &entry.cache));
-        let best = (running.chain(kept))
-            .map(|(other, held, cache)| (self.network.reusable(cache, held, shared(other).min(held)), cache))
-            .filter(|&(reusable, _)| reusable > 0)
-            .max_by_key(|&(reusable, _)| reusable);
-        let reusable = best.map_or(0, |(reusable, _)| reusable);
-        let is_ahead = |other: &Running<N::Cache>| {
-            let shared = shared(&other.job.sequence);
-            other.job.priority >= job.priority
-                && other.read.max(reusable) < shared
-                && self.network.reusable(&other.cache, other.job.length(), shared)
-                    >= wanted.min(reusable + WORTH_WAITING)
-        };
-        if self.running.iter().any(is_ahead) {
-            return None;
-        }
-        Some((
-            best.map_or_else(|| self.network.empty_cache(), |(_, cache)| self.network.fork(cache, reusable)),
-            reusable,
-        ))
-    }
-
-    /// For each running job, how many tokens it reads in this step and how many of them need logits.
-    fn plan(&self, priority: Priority, budget: usize) -> Vec<(usize, usize)> {
-        let left = |running: &Running<N::Cache>| {
+    fn plan(&mut self, priority: Priority, budget: usize) {
+        let left = |running: &Running<B::Cache>| {
             if running.job.priority == priority { running.job.length() - running.read } else { 0 }
         };
         // A job that is writing always gets its one token, however much others have to read.
         let writing = self.running.iter().filter(|running| left(running) == 1).count();
         let (mut budget, mut rows) = (budget.saturating_sub(writing).max(1), MOST_LOGIT_ROWS);
-        let share = |running: &Running<N::Cache>| {
-            let without_logits = running.job.next_logits().saturating_sub(running.read);
-            if left(running) == 1 {
-                return (1, usize::from(without_logits == 0));
+        for running in &mut self.running {
+            let (mut tokens, without_logits) = (left(running), running.job.next_logits().saturating_sub(running.read));
+            if tokens != 1 {
+                tokens = tokens.min(budget).min(without_logits + rows);
+                (budget, rows) = (budget - tokens, rows - tokens.saturating_sub(without_logits));
             }
-            let tokens = left(running).min(budget).min(without_logits + rows);
-            let logits = tokens.saturating_sub(without_logits);
-            (budget, rows) = (budget - tokens, rows - logits);
-            (tokens, logits)
-        };
-        self.running.iter().map(share).collect()
+            running.planned.tokens = tokens;
+        }
+    }
+
+    fn run(&mut self) -> Pass {
+        let mut feeds = Vec::new();
+        for Running { job, cache, read, planned } in &mut self.running {
+            let end = *read + planned.tokens;
+            planned.feed = feeds.len();
+            feeds.extend((planned.tokens > 0).then(|| Feed {
+                cache,
+                position: *read,
+                tokens: &job.sequence.tokens[*read..end],
+                wants: job.wants(end),
+                adaptation: job.sequence.adaptation.as_ref(),
+            }));
+        }
+        if feeds.is_empty() { Box::pin(std::future::ready(Vec::new())) } else { self.backend.run(feeds) }
+    }
+
+    /// Returns how many tokens were read. The answers of a job that has left since are dropped.
+    fn commit(
+        &mut self,
+        mut answers: Vec<Result<Vec<Answer>, EngineError>>,
+        format: &ChatFormat,
+        outbox: &mut Outbox,
+    ) -> usize {
+        let (mut index, mut all_tokens) = (0, 0);
+        while let Some(Running { job, read, planned, .. }) = self.running.get_mut(index) {
+            let (Planned { tokens, feed }, id) = (std::mem::take(planned), job.id);
+            // A job with nothing to read still ends here if its whole prefix was cached.
+            if tokens == 0 && *read < job.length() {
+                index += 1;
+                continue;
+            }
+            (*read, all_tokens) = (*read + tokens, all_tokens + tokens);
+            let own = if tokens == 0 { Ok(Vec::new()) } else { std::mem::replace(&mut answers[feed], Ok(Vec::new())) };
+            match own.and_then(|own| job.advance(*read, own, format)) {
+                Ok(events) => {
+                    if events.last().is_some_and(Event::is_last) {
+                        self.retire(index);
+                    } else {
+                        index += 1;
+                    }
+                    outbox.extend(events.into_iter().map(|event| (id, event)));
+                }
+                Err(error) => {
+                    // Its cache may be half written, so it is not kept.
+                    self.running.remove(index);
+                    outbox.push((id, Event::Failed(error)));
+                }
+            }
+        }
+        all_tokens
     }
 
     fn retire(&mut self, index: usize) -> Job {
-        let Running { job, cache, read } = self.running.remove(index);
-        let network = &self.network;
+        let Running { job, cache, read, .. } = self.running.remove(index);
+        let backend = &self.backend;
         self.prefixes.keep(job.sequence.prefix(read), cache, job.slot.clone(), |old, new| {
-            network.reusable(new, read, old.sequence.tokens.len()) == old.sequence.tokens.len()
+            backend.reusable(new, read, old.sequence.tokens.len()) == old.sequence.tokens.len()
         });
         job
     }
 }
 
-impl<N: Network> Schedule for Batcher<N> {
+impl<B: Backend> Schedule for Batcher<B> {
     fn projections(&self) -> Vec<&Projection> {
-        self.network.projections()
+        self.backend.projections()
     }
 
     fn add(&mut self, job: Job) {
@@ -168,52 +169,17 @@ impl<N: Network> Schedule for Batcher<N> {
     }
 
     fn step(&mut self, budget: usize, format: &ChatFormat, outbox: &mut Outbox) -> usize {
-        let Some(priority) = self.most_urgent() else { return 0 };
-        self.admit(priority);
-        let plan = self.plan(priority, budget);
-        let lengths: Vec<usize> = plan.iter().map(|&(tokens, _)| tokens).filter(|&tokens| tokens > 0).collect();
-        while self.network.is_crowded(self.prefixes.evictable_tokens(), &lengths) && self.prefixes.evict() {}
-
-        let feeds: Vec<_> = (self.running.iter_mut().zip(&plan))
-            .filter(|(_, (tokens, _))| *tokens > 0)
-            .map(|(Running { job, cache, read }, &(tokens, logits))| Feed {
-                cache,
-                position: *read,
-                tokens: &job.sequence.tokens[*read..*read + tokens],
-                logits,
-                adaptation: job.sequence.adaptation.as_ref(),
-            })
-            .collect();
-        let logits = if feeds.is_empty() { Ok(Vec::new()) } else { self.network.forward(feeds) };
-        let mut logits = logits.map(Vec::into_iter).map_err(EngineError::internal);
-
-        let mut index = 0;
-        for (tokens, rows) in plan {
-            let Running { job, read, .. } = &mut self.running[index];
-            // A job with nothing to read still ends here if its whole prefix was cached.
-            if tokens == 0 && *read < job.length() {
-                index += 1;
-                continue;
-            }
-            *read += tokens;
-            let id = job.id;
-            let rows = logits.as_mut().map(|logits| logits.take(rows).collect()).map_err(|error| error.clone());
-            match rows.and_then(|rows| job.advance(*read, rows, format)) {
-                Ok(events) => {
-                    if events.last().is_some_and(Event::is_last) {
-                        self.retire(index);
-                    } else {
-                        index += 1;
-                    }
-                    outbox.extend(events.into_iter().map(|event| (id, event)));
-                }
-                Err(error) => {
-                    // Its cache may be half written, so it is not kept.
-                    self.running.remove(index);
-                    outbox.push((id, Event::Failed(error)));
-                }
-            }
+        if self.pass.is_none() {
+            let Some(priority) = self.most_urgent() else { return 0 };
+            self.admit(priority);
+            self.plan(priority, budget);
+            self.make_room(outbox);
+            self.pass = Some(self.run());
         }
-        lengths.iter().sum()
+        // The host calls again for as long as there is work, so nothing needs waking.
+        let poll = self.pass.as_mut().map(|pass| pass.as_mut().poll(&mut Context::from_waker(Waker::noop())));
+        let Some(Poll::Ready(answers)) = poll else { return 0 };
+        self.pass = None;
+        self.commit(answers, format, outbox)
     }
 }

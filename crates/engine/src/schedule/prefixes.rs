@@ -8,7 +8,7 @@ const MOST_ENTRIES: usize = 64;
 pub struct Entry<C> {
     pub sequence: Sequence,
     pub cache: C,
-    /// The conversation whose latest state this is. Such an entry is never evicted.
+    /// The conversation whose latest state this is. Such an entry goes only when memory runs out.
     slot: Option<String>,
 }
 
@@ -58,5 +58,10 @@ impl<C> Prefixes<C> {
     /// Returns whether there was anything to evict.
     pub fn evict(&mut self) -> bool {
         self.0.iter().position(|entry| entry.slot.is_none()).map(|index| self.0.remove(index)).is_some()
+    }
+
+    /// As [`Prefixes::evict`], but a conversation's own goes too if there is no other.
+    pub fn evict_any(&mut self) -> bool {
+        self.evict() || self.0.drain(..self.0.len().min(1)).count() > 0
     }
 }

@@ -11,7 +11,7 @@ use tokenizers::normalizers::{NFC, Prepend, Replace};
 use tokenizers::pre_tokenizers::byte_level::ByteLevel;
 use tokenizers::pre_tokenizers::digits::Digits;
 use tokenizers::pre_tokenizers::split::{Split, SplitPattern};
-use tokenizers::{SplitDelimiterBehavior, Tokenizer, decoders, normalizers, pre_tokenizers};
+use tokenizers::{AddedToken, SplitDelimiterBehavior, Tokenizer, decoders, normalizers, pre_tokenizers};
 use twofold_interface::LoadError;
 
 use crate::gguf::{Gguf, corrupt};
@@ -67,9 +67,14 @@ pub fn read(file: &Gguf) -> Result<(Tokenizer, Markers), LoadError> {
     let named = ["bos", "eos", "eot"].map(|name| file.integer(&format!("tokenizer.ggml.{name}_token_id")));
 
     let (mut plain, mut by_id) = (Vocab::with_capacity(tokens.len()), BTreeMap::new());
+    let mut spaces = Vec::new();
     for (id, (&token, &kind)) in tokens.iter().zip(&kinds).enumerate().filter(|(_, (token, _))| !token.is_empty()) {
         let is_control = kind == kind::CONTROL || named.contains(&Some(id));
-        if is_control || kind == kind::USER_DEFINED {
+        // Gemma's line breaks and runs of spaces are of this kind. They control nothing, so anybody may write them.
+        if !is_control && kind == kind::USER_DEFINED && token.trim().is_empty() {
+            spaces.push(AddedToken::from(token.clone(), false).normalized(false));
+            plain.insert(token.clone(), id as u32);
+        } else if is_control || kind == kind::USER_DEFINED {
             by_id.insert(id as u32, (token.clone(), is_control));
         } else {
             plain.insert(token.clone(), id as u32);
@@ -79,7 +84,7 @@ pub fn read(file: &Gguf) -> Result<(Tokenizer, Markers), LoadError> {
         AhoCorasick::builder().match_kind(MatchKind::LeftmostLongest).build(by_id.values().map(|(text, _)| text));
     let markers = Markers { ids: by_id.keys().copied().collect(), finder: finder.map_err(corrupt)?, by_id };
 
-    let tokenizer = match model {
+    let mut tokenizer = match model {
         "gpt2" => byte_pairs(file, plain)?,
         "llama" => {
             let scores = file.list("tokenizer.ggml.scores", Value::to_f32)?;
@@ -88,6 +93,7 @@ pub fn read(file: &Gguf) -> Result<(Tokenizer, Markers), LoadError> {
         }
         other => return Err(LoadError::Unsupported(format!("its tokenizer is of the kind “{other}”"))),
     };
+    tokenizer.add_tokens(spaces).map_err(corrupt)?;
     Ok((tokenizer, markers))
 }
 
@@ -97,7 +103,7 @@ fn byte_pairs(file: &Gguf, plain: Vocab) -> Result<Tokenizer, LoadError> {
         Split::new(SplitPattern::Regex(word_pattern(digits)), SplitDelimiterBehavior::Isolated, false).map_err(corrupt)
     };
     let name = file.text("tokenizer.ggml.pre").unwrap_or("gpt-2");
-    let is_llama3 = matches!(name, "llama3" | "llama-v3" | "llama-bpe");
+    let is_llama3 = matches!(name, "llama3" | "llama-v3" | "llama-bpe" | "smaug-bpe");
     let steps = match name {
         "gpt-2" | "default" => vec![bytes(true).into()],
         "smollm" | "starcoder" | "refact" => vec![Digits::new(true).into(), bytes(true).into()],

@@ -20,7 +20,9 @@ fn the_tuned_code_agrees_with_the_stock_code() {
     let mut mixed = Tiny::new("llama", 256, GgmlDType::Q4_0);
     mixed.tensors.insert("output.weight".into(), (vec![259, 256], GgmlDType::Q6K));
     mixed.tensors.get_mut("blk.0.attn_v.weight").unwrap().1 = GgmlDType::Q4_1;
-    for tiny in [Tiny::llama(), Tiny::new("llama", 192, GgmlDType::Q4_0), mixed] {
+    let others = [GgmlDType::Q5_0, GgmlDType::Q4K, GgmlDType::Q5K, GgmlDType::Q3K, GgmlDType::F16];
+    let others = others.map(|dtype| Tiny::new("llama", 256, dtype));
+    for tiny in [Tiny::llama(), Tiny::new("llama", 192, GgmlDType::Q4_0), mixed].into_iter().chain(others) {
         let [mut tuned, mut stock] = [false, true]
             .map(|stock| load_with(&tiny.bytes(), LoadOptions { stock, ..LoadOptions::default() }).unwrap());
         assert_eq!((tuned.info().stock_reason.is_some(), stock.info().stock_reason.is_some()), (false, true));
@@ -32,17 +34,14 @@ fn the_tuned_code_agrees_with_the_stock_code() {
 }
 
 #[test]
-fn other_types_and_qwen_run_on_the_stock_code_and_keep_their_sequences_apart() {
-    let cases = [
-        ("llama", GgmlDType::Q5_0, "Q5_0"),
-        ("llama", GgmlDType::F16, "F16"),
-        ("qwen2", GgmlDType::Q8_0, "Qwen2"),
-        ("qwen3", GgmlDType::Q8_0, "Qwen3"),
-    ];
-    for (architecture, dtype, reason) in cases {
-        let model = Tiny::new(architecture, 64, dtype).bytes();
+fn the_stock_code_takes_odd_widths_and_keeps_its_sequences_apart() {
+    let cases = [("llama", 80, GgmlDType::F16), ("qwen2", 64, GgmlDType::Q8_0), ("qwen3", 64, GgmlDType::Q8_0)];
+    for (architecture, width, dtype) in cases {
+        let load =
+            |model: &[u8]| load_with(model, LoadOptions { stock: width == 64, ..LoadOptions::default() }).unwrap();
+        let model = Tiny::new(architecture, width, dtype).bytes();
         let mut runtime = load(&model);
-        assert!(runtime.info().stock_reason.as_ref().unwrap().contains(reason));
+        assert!(runtime.info().stock_reason.is_some());
 
         let long = "A first prompt, read in two steps. ".repeat(5);
         let requests = [
@@ -85,11 +84,12 @@ fn a_damaged_file_is_named_as_such() {
 #[test]
 fn an_unsupported_file_is_refused_with_its_cause() {
     let cases = [
-        ("general.architecture", text("gemma3"), "gemma3"),
+        ("general.architecture", text("mamba"), "mamba"),
         ("general.alignment", Value::U32(0), "alignment"),
         ("split.count", Value::U16(3), "split"),
         ("llama.expert_count", Value::U32(8), "experts"),
         ("llama.rope.scaling.type", text("yarn"), "rotary"),
+        ("llama.rope.scaling.type", text("longrope"), "longrope"),
         ("tokenizer.ggml.model", text("t5"), "t5"),
         ("tokenizer.ggml.pre", text("tekken"), "tekken"),
         ("tokenizer.chat_template", text("{% if %}"), "chat template"),
@@ -111,6 +111,23 @@ fn a_model_that_is_too_large_is_refused_before_it_is_read() {
     let options = LoadOptions { memory_limit: Some(1_000_000), stock: false };
     let result = Runtime::load(&mut Cursor::new(Tiny::llama().bytes()), options, &mut |_| panic!("a layer was read"));
     assert!(matches!(result.err(), Some(LoadError::TooLarge { limit: 1_000_000, .. })));
+}
+
+#[test]
+fn with_the_least_memory_that_will_do_long_requests_take_turns_and_the_context_says_what_fits() {
+    let model = Tiny::llama().with("llama.context_length", Value::U32(8192)).bytes();
+    let within = |limit| load_with(&model, LoadOptions { memory_limit: Some(limit), stock: false });
+    let Err(LoadError::TooLarge { needed, .. }) = within(0) else { panic!() };
+    let mut runtime = within(needed).unwrap();
+    assert_eq!(runtime.info().context, 4096);
+
+    let panes = ["a", "b", "c", "d"].map(|pane| generate(pane, user(&pane.repeat(1500)), 4));
+    let replies = |runtime: &mut Runtime| events(runtime, &panes).iter().map(|own| reply(own)).collect::<Vec<_>>();
+    assert_eq!(replies(&mut runtime), replies(&mut load(&model)));
+    let [full, too_long] =
+        [4070, 4100].map(|length| outcomes(&mut runtime, &[generate("a", user(&"e".repeat(length)), 50)]));
+    assert!(matches!(full[0], Event::Generated { .. }), "{full:?}");
+    assert!(matches!(too_long[0], Event::Failed(twofold_interface::EngineError::TooLong { limit: 4096, .. })));
 }
 
 proptest! {

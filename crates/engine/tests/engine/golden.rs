@@ -36,10 +36,13 @@ fn a_faint_model_matches_its_reference_only_with_the_right_epsilon_and_rotary_ba
             .with("llama.rope.freq_base", Value::F32(base))
     };
     let request = [score("A prompt that is longer than one page of the cache.", "A reply of some length.")];
-    let logprobs = |bytes: Vec<u8>| scored(&outcomes(&mut load(&bytes), &request)).remove(0).logprobs;
+    let logprobs = |bytes: Vec<u8>, stock| {
+        let mut runtime = load_with(&bytes, LoadOptions { stock, ..LoadOptions::default() }).unwrap();
+        scored(&outcomes(&mut runtime, &request)).remove(0).logprobs
+    };
     // Neither is a usual value, which the engine could fall back on.
-    let reference = logprobs(faint(3e-5, 7000.0).expanded_bytes());
-    let error = |epsilon, base| differences(&logprobs(faint(epsilon, base).bytes()), &reference).1;
+    let reference = logprobs(faint(3e-5, 7000.0).expanded_bytes(), true);
+    let error = |epsilon, base| differences(&logprobs(faint(epsilon, base).bytes(), false), &reference).1;
     let [right, wrong_epsilon, wrong_base] = [error(3e-5, 7000.0), error(3.3e-5, 7000.0), error(3e-5, 7700.0)];
     println!("off by {right} at most; with a tenth more epsilon {wrong_epsilon}, and base {wrong_base}");
     assert!(right < TOLERANCE && wrong_epsilon > TOLERANCE && wrong_base > TOLERANCE);

@@ -1,9 +1,9 @@
 //! Files pass both ways between Twofold and llama.cpp.
 
 use twofold_fixtures::golden::{self, scored};
-use twofold_fixtures::llama_cpp::{quantize, run};
-use twofold_fixtures::model;
+use twofold_fixtures::llama_cpp::{self, quantize, quantize_bare, run};
 use twofold_fixtures::tiny::{GgmlDType, Tiny, Value, text};
+use twofold_fixtures::{differences, model};
 
 use super::*;
 
@@ -30,29 +30,59 @@ fn its_q8_0_and_q4_0_files_take_the_tuned_path() {
     }
 }
 
-#[test]
-fn its_other_files_run_on_the_stock_code_or_are_refused() {
-    let folder = tempfile::tempdir().unwrap();
-    let Some(file) = quantize(&model(SMALL), "Q4_K_M", folder.path()) else { return };
-    let mut runtime = open(&file);
-    assert!(runtime.info().stock_reason.is_some());
-    let messages = [vec![Message::new(Role::System, "")], user("What is the capital of France?")].concat();
-    assert!(reply(&events(&mut runtime, &[generate("pane", messages, 8)])[0]).contains("Paris"));
+/// The mean and the largest difference between the two engines' log-probabilities, on the same file.
+fn against_it(file: &Path, tokens: usize) -> Option<(f32, f32)> {
+    const STORY: &str = " keeper of the old lighthouse climbed the stairs every evening, lit the great lamp, and wrote \
+        the weather in a book. One night in November a fishing boat came too near the rocks, so she rang the bell until \
+        her arms ached. In the morning the crew rowed over with bread, coffee and a basket of herring to thank her. She \
+        asked them to stay for breakfast, and they told her about the harbour town where they had all grown up.";
+    let (ids, theirs) = llama_cpp::score(file, &format!("The{}", STORY.repeat(3)), tokens)?;
+    let mut runtime = open(file);
+    assert_eq!(runtime.info().stock_reason, None);
+    let read: String = STORY.chars().take(if ids.iter().all(|&id| id < 300) { tokens } else { STORY.len() }).collect();
+    let ours = scored(&outcomes(&mut runtime, &[score("The", &read)])).remove(0);
+    assert_eq!([&ours.prompt_ids[..], &ours.ids].concat()[..tokens], ids);
+    Some(differences(&ours.logprobs[tokens / 2 + 1 - ours.prompt_ids.len()..][..theirs.len()], &theirs))
+}
 
-    let file = std::fs::read(quantize(&model(SMALL), "IQ4_NL", folder.path()).unwrap()).unwrap();
-    assert!(
-        matches!(load_with(&file, LoadOptions::default()).err(), Some(LoadError::Unsupported(cause)) if cause.contains("IQ"))
-    );
+/// Between them, these have Q4_K, Q5_K, Q6_K, Q5_0, Q5_1, Q8_0 and IQ4_NL.
+#[test]
+fn the_usual_quantizations_score_as_they_do_there() {
+    let folder = tempfile::tempdir().unwrap();
+    for kind in ["Q4_K_M", "Q5_K_M", "IQ4_NL"] {
+        let Some(file) = quantize_bare(&model(SMALL), kind, folder.path()) else { return };
+        let (mean, largest) = against_it(&file, 80).unwrap();
+        println!("{kind}: off by {mean} on average and {largest} at most");
+        // Both round activations to 8 bits, each in its own way. Four-bit weights move the model by 0.44 and 2.6.
+        assert!(mean < 0.08 && largest < 0.4, "{kind}");
+    }
+    let file = std::fs::read(quantize(&model(SMALL), "TQ2_0", folder.path()).unwrap()).unwrap();
+    let refusal = load_with(&file, LoadOptions::default()).err();
+    assert!(matches!(refusal, Some(LoadError::Unsupported(cause)) if cause.contains("tensor type")));
+}
+
+/// So the files of `training/decoders.py` are laid out as real ones are.
+#[test]
+fn each_decoder_scores_as_it_does_there() {
+    let folder = tempfile::tempdir().unwrap();
+    for name in golden::DECODERS {
+        let file = folder.path().join("decoder.gguf");
+        std::fs::copy(golden::path(name).with_extension("gguf"), &file).unwrap();
+        let Some((mean, largest)) = against_it(&file, 128) else { return };
+        println!("{name}: off by {mean} on average and {largest} at most");
+        assert!(mean < 0.03 && largest < 0.1, "{name}");
+    }
 }
 
 /// The pieces have different scores, so the order of joining matters.
-fn sentence_piece_model() -> Tiny {
+fn sentence_piece_model(defined: &[&str]) -> Tiny {
     let pieces = ["▁", "t", "h", "e", "r", "a", "he", "▁t", "er", "▁the", "th", "re", "▁a", "her", "▁▁", "ea", "at"];
     let special = [("<unk>".into(), 2), ("<s>".into(), 3), ("</s>".into(), 3)];
     let tokens: Vec<_> = special
         .into_iter()
         .chain((0..=255).map(|byte| (format!("<0x{byte:02X}>"), 6)))
         .chain(pieces.map(|piece| (piece.into(), 1)))
+        .chain(defined.iter().map(|&piece| (piece.into(), 4)))
         .collect();
     let scores = (0..tokens.len()).map(|id| Value::F32(-(id as f32))).collect();
     Tiny::llama()
@@ -81,9 +111,10 @@ fn byte_pair_model(splitting: &str) -> Tiny {
 fn each_kind_of_tokenizer_agrees_with_it() {
     const TEXT: &str = "there the  heater 1234512 IT'S (a) é 東.\n\n  at   the end";
     let file = tempfile::NamedTempFile::new().unwrap();
-    for tiny in
-        ["llama-bpe", "qwen2", "smollm", "gpt-2"].map(byte_pair_model).into_iter().chain([sentence_piece_model()])
-    {
+    let gemma =
+        sentence_piece_model(&["\n", "\n\n", "  ", "   "]).with("tokenizer.ggml.add_space_prefix", Value::Bool(false));
+    let byte_pairs = ["llama-bpe", "smaug-bpe", "qwen2", "smollm", "gpt-2"].map(byte_pair_model);
+    for tiny in byte_pairs.into_iter().chain([sentence_piece_model(&[]), gemma]) {
         std::fs::write(&file, tiny.bytes()).unwrap();
         let Some(theirs) = run(
             "llama-tokenize",

@@ -2,6 +2,7 @@
 
 mod adapters;
 mod batching;
+mod decoders;
 mod files;
 mod golden;
 mod llama_cpp;

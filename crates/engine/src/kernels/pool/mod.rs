@@ -37,24 +37,37 @@ thread_local! {
     static HELPING: Cell<Option<&'static Pool>> = const { Cell::new(None) };
 }
 
+/// More threads than this share stretches.
+const MOST_STRETCHES: usize = 8;
+
+/// How many indices of a stretch have been claimed. It has a cache line to itself.
+#[derive(Default)]
+#[repr(align(64))]
+struct Claimed(AtomicUsize);
+
 struct Job<'a> {
     work: &'a (dyn Fn(Range<usize>) + Sync),
     count: usize,
-    next: AtomicUsize,
-    threads: usize,
+    stretches: &'a [Claimed],
+    /// The threads that have joined in.
+    seated: AtomicUsize,
 }
 
 impl Job<'_> {
-    /// Claims ever smaller ranges: long runs suit the prefetcher, and short ones end together.
+    /// A thread goes through a stretch of its own, since one long run suits the prefetcher, and then helps with the
+    /// others. It claims ever smaller ranges, so that all end together.
     fn work_until_done(&self) {
-        loop {
-            let left = self.count.saturating_sub(self.next.load(Relaxed));
-            let share = (left / (2 * self.threads)).max(1);
-            let start = self.next.fetch_add(share, Relaxed);
-            if start >= self.count {
-                return;
+        let (seat, stretches) = (self.seated.fetch_add(1, Relaxed), self.stretches.len());
+        for index in (seat..seat + stretches).map(|index| index % stretches) {
+            let [first, end] = [index, index + 1].map(|index| (self.count * index).div_ceil(stretches));
+            let Claimed(claimed) = &self.stretches[index];
+            while let Some(left @ 1..) = end.checked_sub(first + claimed.load(Relaxed)) {
+                let share = left.div_ceil(4);
+                let start = first + claimed.fetch_add(share, Relaxed);
+                if start < end {
+                    (self.work)(start..end.min(start + share));
+                }
             }
-            (self.work)(start..self.count.min(start + share));
         }
     }
 }
@@ -115,21 +128,31 @@ impl Pool {
     }
 
     fn split(&self, count: usize, work: &(dyn Fn(Range<usize>) + Sync)) {
+        self.split_after(&mut || {}, count, work);
+    }
+
+    fn split_after(&self, first: &mut dyn FnMut(), count: usize, work: &(dyn Fn(Range<usize>) + Sync)) {
         let helpers = self.helpers.load(Relaxed);
         let _leader = match (helpers > 0 && count > 1).then(|| self.leader.try_lock()) {
             Some(Ok(leader)) => leader,
             // The job that panicked was taken down like any other.
             Some(Err(TryLockError::Poisoned(poisoned))) => poisoned.into_inner(),
-            Some(Err(TryLockError::WouldBlock)) | None => return work(0..count),
+            Some(Err(TryLockError::WouldBlock)) | None => {
+                first();
+                return work(0..count);
+            }
         };
         self.has_failed.store(false, Relaxed);
-        let job = Job { work, count, next: AtomicUsize::new(0), threads: helpers + 1 };
+        let stretches = <[Claimed; MOST_STRETCHES]>::default();
+        let job =
+            Job { work, count, stretches: &stretches[..MOST_STRETCHES.min(helpers + 1)], seated: AtomicUsize::new(0) };
         let lead = || {
             self.jobs_posted.fetch_add(1, SeqCst);
             if self.sleeping.load(SeqCst) > 0 {
                 let _bed = self.bed.lock();
                 self.alarm.notify_all();
             }
+            first();
             job.work_until_done();
         };
         // SAFETY: this thread holds the leader's lock. Only the job's lifetime is cast away, and no
@@ -160,6 +183,11 @@ pub fn report_dead_thread() {
 /// Calls `work` on ranges that cover `0..count` exactly once.
 pub(super) fn split(count: usize, work: impl Fn(Range<usize>) + Sync) {
     POOL.split(count, &work);
+}
+
+/// As [`split`], but the helpers begin while this thread calls `first`.
+pub(super) fn split_after(first: &mut dyn FnMut(), count: usize, work: impl Fn(Range<usize>) + Sync) {
+    POOL.split_after(first, count, &work);
 }
 
 /// Calls `work` on each run of `length` items, with its index.

@@ -4,10 +4,10 @@ use std::arch::x86_64::*;
 
 use bytemuck::cast;
 
-use super::{Kernel, LANES, Pairs, Simd};
+use super::{Kernel, LANES, Lanes, Simd};
 
 #[derive(Clone, Copy)]
-pub struct Avx2(());
+pub struct Avx2<const HAS_VNNI: bool = false>(());
 
 impl Avx2 {
     pub fn detect() -> Option<Self> {
@@ -17,6 +17,21 @@ impl Avx2 {
     pub fn run<K: Kernel>(self, kernel: K) -> K::Output {
         #[target_feature(enable = "avx2,fma")]
         fn with_features<K: Kernel>(simd: Avx2, kernel: K) -> K::Output {
+            kernel.run(simd)
+        }
+        // SAFETY: `self` exists, so the features were detected.
+        unsafe { with_features(self, kernel) }
+    }
+}
+
+impl Avx2<true> {
+    pub fn with_vnni() -> Option<Self> {
+        Avx2::detect().filter(|_| is_x86_feature_detected!("avxvnni")).map(|_| Self(()))
+    }
+
+    pub fn run_with_vnni<K: Kernel>(self, kernel: K) -> K::Output {
+        #[target_feature(enable = "avx2,fma,avxvnni")]
+        fn with_features<K: Kernel>(simd: Avx2<true>, kernel: K) -> K::Output {
             kernel.run(simd)
         }
         // SAFETY: `self` exists, so the features were detected.
@@ -35,28 +50,33 @@ macro_rules! instructions {
     )*};
 }
 
-impl Simd for Avx2 {
-    type Pairs = __m256i;
-    type Shorts = __m128i;
+impl<const HAS_VNNI: bool> Simd for Avx2<HAS_VNNI> {
     type Integers = __m256i;
     type Floats = __m256;
 
     instructions! {
-        fn widen_pairs(pairs: &Pairs<i8>) -> __m256i { _mm256_cvtepi8_epi16(cast(*pairs)) }
-        fn splat_pair(pair: &[i16; 2]) -> __m256i { _mm256_set1_epi32(cast(*pair)) }
-        fn zero() -> __m256i { _mm256_setzero_si256() }
-        fn dot(a: __m256i, b: __m256i, sum: __m256i) -> __m256i {
+        fn splat_integer(value: i32) -> __m256i { _mm256_set1_epi32(value) }
+        fn widen_shorts(shorts: &[i16; LANES]) -> __m256i { _mm256_cvtepi16_epi32(cast(*shorts)) }
+        fn widen_bytes(bytes: &[i8; LANES]) -> __m256i { _mm256_cvtepi8_epi32(_mm_cvtsi64_si128(cast(*bytes))) }
+        fn widen_pairs(bytes: &[i8; 2 * LANES]) -> __m256i { _mm256_cvtepi8_epi16(cast(*bytes)) }
+        fn and(a: __m256i, b: __m256i) -> __m256i { _mm256_and_si256(a, b) }
+        fn xor(a: __m256i, b: __m256i) -> __m256i { _mm256_xor_si256(a, b) }
+        fn shift_shorts_right(shorts: __m256i, bits: u32) -> __m256i {
+            _mm256_srl_epi16(shorts, _mm_cvtsi32_si128(bits.cast_signed()))
+        }
+        fn look_up(table: &[u8; 16], bytes: __m256i) -> __m256i { _mm256_shuffle_epi8(cast([*table; 2]), bytes) }
+        fn dot_shorts(a: __m256i, b: __m256i, sum: __m256i) -> __m256i {
             _mm256_add_epi32(sum, _mm256_madd_epi16(a, b))
         }
-        fn split_nibbles(pairs: &Pairs<u8>) -> [__m128i; 2] {
-            let (bytes, mask) = (cast(*pairs), _mm_set1_epi8(0x0f));
-            [_mm_and_si128(bytes, mask), _mm_and_si128(_mm_srli_epi16::<4>(bytes), mask)]
+        fn dot_small(signed: __m256i, small: __m256i, sums: __m256i) -> __m256i {
+            _mm256_add_epi16(sums, _mm256_maddubs_epi16(small, signed))
         }
-        fn splat_bytes(bytes: &[i8; 4]) -> __m128i { _mm_set1_epi32(cast(*bytes)) }
-        fn dot_bytes(signed: __m128i, small: __m128i, sum: __m128i) -> __m128i {
-            _mm_add_epi16(sum, _mm_maddubs_epi16(small, signed))
+        fn dot_bytes(signed: __m256i, weights: __m256i, sum: __m256i) -> __m256i {
+            if HAS_VNNI {
+                return _mm256_dpbusd_avx_epi32(sum, weights, signed);
+            }
+            _mm256_add_epi32(sum, _mm256_madd_epi16(_mm256_maddubs_epi16(weights, signed), _mm256_set1_epi16(1)))
         }
-        fn widen(shorts: __m128i) -> __m256i { _mm256_cvtepi16_epi32(shorts) }
         fn to_floats(integers: __m256i) -> __m256 { _mm256_cvtepi32_ps(integers) }
         fn splat(value: f32) -> __m256 { _mm256_set1_ps(value) }
         fn multiply(a: __m256, b: __m256) -> __m256 { _mm256_mul_ps(a, b) }
@@ -64,13 +84,13 @@ impl Simd for Avx2 {
     }
 
     #[inline(always)]
-    fn load_pairs(self, pairs: &Pairs<i16>) -> __m256i {
-        cast(*pairs)
+    fn load_integers(self, lanes: &Lanes) -> __m256i {
+        cast(*lanes)
     }
 
     #[inline(always)]
-    fn load_shorts(self, shorts: &[i16; LANES]) -> __m128i {
-        cast(*shorts)
+    fn store_integers(self, integers: __m256i) -> Lanes {
+        cast(integers)
     }
 
     #[inline(always)]

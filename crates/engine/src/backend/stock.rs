@@ -1,13 +1,13 @@
-//! Candle's own quantized models, for the files that the tuned code cannot run and as the
-//! benchmark's baseline. Their caches can be extended or cleared, but not shortened.
+//! Candle's own quantized models: the benchmark's baseline, and the last resort for a few files. Their caches can be
+//! extended or cleared, but not shortened.
 
-use candle_core::quantized::gguf_file::Value;
+use candle_core::quantized::gguf_file::{TensorInfo, Value};
 use candle_core::{DType, Device, Result, Tensor};
 use candle_transformers::models::{quantized_llama, quantized_qwen2, quantized_qwen3};
-use twofold_interface::LoadError;
+use twofold_interface::{EngineError, LoadError};
 
-use super::shape::Architecture;
-use super::{Feed, Network, Shape};
+use super::{Answer, Backend, Feed, Pass};
+use crate::decoder::Decoder;
 use crate::gguf::{Gguf, corrupt};
 
 /// The budget for kept caches, which are 32-bit and share nothing.
@@ -35,22 +35,29 @@ pub enum StockCache {
 }
 
 impl Stock {
-    pub fn load(file: Gguf, shape: &Shape) -> std::result::Result<Self, LoadError> {
-        let Gguf { mut content, mut source } = file;
+    pub fn load(file: Gguf, decoder: &Decoder, context: usize) -> std::result::Result<Self, LoadError> {
+        let Gguf { mut content, tensors, mut source, .. } = file;
+        content.tensor_data_offset = 0;
+        content.tensor_infos.extend(tensors.into_iter().filter_map(|(name, stored)| {
+            Some((
+                name,
+                TensorInfo { ggml_dtype: stored.kind.candle?, shape: stored.shape.into(), offset: stored.start },
+            ))
+        }));
         // Candle needs keys that GGUF makes optional, and tabulates every position up to the context.
-        let name = format!("{:?}", shape.architecture).to_lowercase();
+        let name = decoder.architecture;
         let sizes = [
-            ("context_length", shape.context),
-            ("attention.head_count_kv", shape.heads.key_value),
-            ("attention.key_length", shape.heads.size),
-            ("rope.dimension_count", shape.heads.size),
+            ("context_length", context),
+            ("attention.head_count_kv", decoder.heads.key_value),
+            ("attention.key_length", decoder.heads.size),
+            ("rope.dimension_count", decoder.heads.size),
         ];
         content.metadata.extend(sizes.map(|(key, size)| (format!("{name}.{key}"), Value::U32(size as u32))));
         let (source, device) = (&mut source, &Device::Cpu);
-        let model = match shape.architecture {
-            Architecture::Llama => quantized_llama::ModelWeights::from_gguf(content, source, device).map(Model::Llama),
-            Architecture::Qwen2 => quantized_qwen2::ModelWeights::from_gguf(content, source, device).map(Model::Qwen2),
-            Architecture::Qwen3 => quantized_qwen3::ModelWeights::from_gguf(content, source, device).map(Model::Qwen3),
+        let model = match name {
+            "llama" => quantized_llama::ModelWeights::from_gguf(content, source, device).map(Model::Llama),
+            "qwen2" => quantized_qwen2::ModelWeights::from_gguf(content, source, device).map(Model::Qwen2),
+            _ => quantized_qwen3::ModelWeights::from_gguf(content, source, device).map(Model::Qwen3),
         };
         Ok(Self { model: model.map_err(corrupt)?, passes: 0 })
     }
@@ -75,9 +82,21 @@ impl Stock {
         };
         logits?.flatten_all()?.to_dtype(DType::F32)?.to_vec1()
     }
+
+    fn answer(&mut self, feed: Feed<StockCache>) -> std::result::Result<Vec<Answer>, EngineError> {
+        let (Feed { cache, mut position, tokens, wants, .. }, mut answers) = (feed, Vec::new());
+        // A pass gives logits for its last token only.
+        let (together, singly) = tokens.split_at(tokens.len() - wants.len().saturating_sub(1));
+        for tokens in std::iter::once(together).chain(singly.chunks(1)) {
+            let row = self.pass(cache, tokens, position).map_err(EngineError::internal)?;
+            position += tokens.len();
+            answers.extend(wants.get(answers.len()).map(|want| want.answer(row)).transpose()?);
+        }
+        Ok(answers)
+    }
 }
 
-impl Network for Stock {
+impl Backend for Stock {
     type Cache = StockCache;
 
     fn concurrency(&self) -> usize {
@@ -104,17 +123,7 @@ impl Network for Stock {
         kept > CACHE_TOKENS
     }
 
-    fn forward(&mut self, feeds: Vec<Feed<StockCache>>) -> Result<Vec<Vec<f32>>> {
-        let mut logits = Vec::new();
-        for Feed { cache, mut position, tokens, logits: wanted, .. } in feeds {
-            // A pass gives logits for its last token only.
-            let (together, singly) = tokens.split_at(tokens.len() - wanted.saturating_sub(1));
-            for tokens in std::iter::once(together).chain(singly.chunks(1)) {
-                let row = self.pass(cache, tokens, position)?;
-                position += tokens.len();
-                logits.extend((wanted > 0).then_some(row));
-            }
-        }
-        Ok(logits)
+    fn run(&mut self, feeds: Vec<Feed<StockCache>>) -> Pass {
+        Box::pin(std::future::ready(feeds.into_iter().map(|feed| self.answer(feed)).collect()))
     }
 }

@@ -1,0 +1,220 @@
+//! A decoder on the processor: Candle tensors, with tuned operations. All the sequences of a batch go
+//! through each matrix together, so the weights are read from memory once.
+
+use std::cell::RefCell;
+use std::ops::Range;
+use std::rc::Rc;
+
+use candle_core::{Device, Result, Tensor};
+use twofold_interface::{EngineError, LoadError};
+
+use super::choice::CacheBudget;
+use super::{Backend, Feed, Pass};
+use crate::adapter::{Adapter, Projection};
+use crate::decoder::Decoder;
+use crate::gguf::Gguf;
+use crate::kernels::{
+    Attention, Gate, Matrix, PAGE_TOKENS, PagePool, PagedCache, RmsNorm, Rotary, Rotation, Sight, Span,
+};
+
+type Loaded<T> = std::result::Result<T, LoadError>;
+
+struct Layer {
+    attention_norm: RmsNorm,
+    /// Queries, keys and values, stacked.
+    projection: Projection,
+    head_norms: Option<[RmsNorm; 2]>,
+    attention_output: Projection,
+    feed_forward_norm: RmsNorm,
+    /// Gate and up, stacked.
+    expansion: Projection,
+    gate: Gate,
+    contraction: Projection,
+    /// For what attention adds, and what the feed-forward part does.
+    branch_norms: Option<[RmsNorm; 2]>,
+}
+
+fn norm(file: &mut Gguf, decoder: &Decoder, name: &str, length: usize) -> Loaded<RmsNorm> {
+    Ok(RmsNorm { gains: file.vector(name, length)?, epsilon: decoder.epsilon })
+}
+
+impl Layer {
+    fn load(file: &mut Gguf, decoder: &Decoder, index: usize) -> Loaded<Self> {
+        let Decoder { width, feed_forward, heads, activation, .. } = *decoder;
+        let (queries, keys) = (heads.query * heads.size, heads.key_value * heads.size);
+        let name = |part: &str| format!("blk.{index}.{part}.weight");
+        let norms = |file: &mut Gguf, [first, second]: [&str; 2], length| {
+            Ok([norm(file, decoder, &name(first), length)?, norm(file, decoder, &name(second), length)?])
+        };
+        let [attention_norm, feed_forward_norm] = norms(file, ["attn_norm", "ffn_norm"], width)?;
+        Ok(Self {
+            attention_norm,
+            projection: Projection::load(
+                file,
+                &[(&name("attn_q"), queries), (&name("attn_k"), keys), (&name("attn_v"), keys)],
+                width,
+            )?,
+            head_norms: (decoder.has_head_norms.then(|| norms(file, ["attn_q_norm", "attn_k_norm"], heads.size)))
+                .transpose()?,
+            attention_output: Projection::load(file, &[(&name("attn_output"), width)], queries)?,
+            feed_forward_norm,
+            expansion: Projection::load(
+                file,
+                &[(&name("ffn_gate"), feed_forward), (&name("ffn_up"), feed_forward)],
+                width,
+            )?,
+            gate: Gate { width: feed_forward, activation },
+            contraction: Projection::load(file, &[(&name("ffn_down"), width)], feed_forward)?,
+            branch_norms: (decoder
+                .has_branch_norms
+                .then(|| norms(file, ["post_attention_norm", "post_ffw_norm"], width)))
+            .transpose()?,
+        })
+    }
+
+    /// All that follows attention. Both tensors have a row for each token, and each token has its adapter.
+    fn finish(&self, hidden: &Tensor, attended: &Tensor, adapters: &[Option<&Adapter>]) -> Result<Tensor> {
+        let join = |hidden: &Tensor, branch: Tensor, which: usize| match &self.branch_norms {
+            Some(norms) => hidden + branch.apply_op1_no_bwd(&norms[which])?,
+            None => hidden + branch,
+        };
+        let hidden = join(hidden, self.attention_output.apply(attended, adapters)?, 0)?;
+        let expanded = self.expansion.apply(&hidden.apply_op1_no_bwd(&self.feed_forward_norm)?, adapters)?;
+        join(&hidden, self.contraction.apply(&expanded.apply_op1_no_bwd(&self.gate)?, adapters)?, 1)
+    }
+}
+
+pub struct Cpu {
+    decoder: Decoder,
+    embeddings: Matrix,
+    layers: Vec<Layer>,
+    output_norm: RmsNorm,
+    /// Absent where the model ties it to the embeddings.
+    output: Option<Projection>,
+    /// One for each of the decoder's.
+    rotations: Vec<Rotation>,
+    pool: Rc<PagePool>,
+    usual_pages: usize,
+}
+
+impl Cpu {
+    pub fn load(file: &mut Gguf, decoder: Decoder, cache: CacheBudget, progress: &mut dyn FnMut(f32)) -> Loaded<Self> {
+        let Decoder { width, vocabulary, .. } = decoder;
+        let embeddings = file.matrix(&[("token_embd.weight", vocabulary)], width)?;
+        let output = file.has("output.weight").then(|| Projection::load(file, &[("output.weight", vocabulary)], width));
+        let (output, mut layers) = (output.transpose()?, Vec::new());
+        for index in 0..decoder.layers.len() {
+            layers.push(Layer::load(file, &decoder, index)?);
+            progress(layers.len() as f32 / decoder.layers.len() as f32);
+        }
+        Ok(Self {
+            embeddings,
+            layers,
+            output_norm: norm(file, &decoder, "output_norm.weight", width)?,
+            output,
+            rotations: decoder.rotations.iter().map(|rotation| rotation.tabulate(file)).collect::<Loaded<_>>()?,
+            pool: PagePool::new(cache.shape, cache.most),
+            usual_pages: cache.usual,
+            decoder,
+        })
+    }
+
+    /// `[token][vocabulary]`, for the tokens of which something is wanted.
+    fn logits(&self, feeds: &mut [Feed<PagedCache>]) -> Result<Vec<Vec<f32>>> {
+        let Decoder { heads, score_size, embedding_scale, .. } = self.decoder;
+        let (mut tokens, mut positions, mut wanted, mut adapters) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
+        for feed in feeds.iter() {
+            let own = feed.position..feed.position + feed.tokens.len();
+            adapters.extend(own.clone().map(|position| feed.adaptation?.at(position)));
+            positions.extend(own);
+            tokens.extend(feed.tokens);
+            wanted.extend((tokens.len() - feed.wants.len()) as u32..tokens.len() as u32);
+        }
+        let rotaries: Vec<_> =
+            self.rotations.iter().map(|rotation| Rotary::new(rotation, positions.iter().copied())).collect();
+        let spans = feeds.iter_mut().map(|Feed { cache, position, tokens, .. }| Span {
+            cache,
+            first_position: *position,
+            tokens: tokens.len(),
+        });
+        let spans = &RefCell::new(spans.collect());
+
+        let mut hidden = (self.embeddings.look_up(&tokens)? * embedding_scale)?;
+        for (index, (layer, reach)) in self.layers.iter().zip(&self.decoder.layers).enumerate() {
+            let rotary = reach.rotation.map(|rotation| &rotaries[rotation]);
+            let sight = Sight { norms: layer.head_norms.as_ref(), rotary, window: reach.window, score_size };
+            let projected = layer.projection.apply(&hidden.apply_op1_no_bwd(&layer.attention_norm)?, &adapters)?;
+            let mut attended = projected.apply_op1_no_bwd(&Attention { heads, layer: index, sight, spans })?;
+            // The last keys and values are now cached, so only tokens that need logits go on.
+            if index + 1 == self.layers.len() {
+                if wanted.is_empty() {
+                    return Ok(Vec::new());
+                }
+                adapters = wanted.iter().map(|&token| adapters[token as usize]).collect();
+                let wanted = Tensor::new(wanted.as_slice(), &Device::Cpu)?;
+                (hidden, attended) = (hidden.index_select(&wanted, 0)?, attended.index_select(&wanted, 0)?);
+            }
+            hidden = layer.finish(&hidden, &attended, &adapters)?;
+        }
+        let hidden = hidden.apply_op1_no_bwd(&self.output_norm)?;
+        let logits = match &self.output {
+            Some(output) => output.apply(&hidden, &vec![None; wanted.len()])?,
+            None => hidden.apply_op1_no_bwd(&self.embeddings)?,
+        };
+        match self.decoder.logit_cap {
+            Some(cap) => ((logits / cap)?.tanh()? * cap)?.to_vec2(),
+            None => logits.to_vec2(),
+        }
+    }
+}
+
+impl Backend for Cpu {
+    type Cache = PagedCache;
+
+    fn concurrency(&self) -> usize {
+        16
+    }
+
+    fn capacity(&self) -> usize {
+        self.pool.most_pages() * PAGE_TOKENS
+    }
+
+    fn projections(&self) -> Vec<&Projection> {
+        let layers = self.layers.iter();
+        layers
+            .flat_map(|layer| [&layer.projection, &layer.attention_output, &layer.expansion, &layer.contraction])
+            .collect()
+    }
+
+    fn empty_cache(&self) -> PagedCache {
+        PagedCache::new(&self.pool)
+    }
+
+    fn reusable(&self, _: &PagedCache, held: usize, wanted: usize) -> usize {
+        held.min(wanted)
+    }
+
+    fn fork(&self, cache: &PagedCache, tokens: usize) -> PagedCache {
+        cache.fork(tokens)
+    }
+
+    fn is_crowded(&self, _: usize, feeds: &[usize]) -> bool {
+        // A feed may also have to copy the shared page on which it starts.
+        let incoming: usize = feeds.iter().map(|tokens| tokens.div_ceil(PAGE_TOKENS) + 1).sum();
+        self.pool.pages_in_use() + incoming > self.usual_pages
+    }
+
+    fn make_room(&self, cache: &mut PagedCache, positions: Range<usize>) -> bool {
+        cache.make_room(positions).is_some()
+    }
+
+    fn run(&mut self, mut feeds: Vec<Feed<PagedCache>>) -> Pass {
+        let mut rows = self.logits(&mut feeds).map(Vec::into_iter).map_err(EngineError::internal);
+        let answers = feeds.iter().map(|feed| {
+            // A feed takes all its rows, even if the first fails.
+            let own: Vec<_> = rows.as_mut().map_err(|error| error.clone())?.take(feed.wants.len()).collect();
+            feed.wants.iter().zip(own).map(|(want, row)| want.answer(row)).collect()
+        });
+        Box::pin(std::future::ready(answers.collect()))
+    }
+}

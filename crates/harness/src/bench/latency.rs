@@ -1,4 +1,4 @@
-//! The waits that a person notices: for the first word, and for Stop.
+//! The waits that a person notices: for a kept model, for the first word, and for Stop.
 
 use anyhow::{Context, Result};
 use serde::Serialize;
@@ -38,6 +38,22 @@ pub struct Waits {
     first_word_two_panes: f64,
     first_word_four_panes: f64,
     stop: f64,
+}
+
+/// The seconds from a reload until the model that was running is ready again, at best.
+pub async fn ready(page: &Page, rounds: u8) -> Result<f64> {
+    const TIME_READY: &str = "return new Promise(resolve => {
+        const check = () => document.body.dataset.model === 'ready' && resolve(performance.now() / 1000);
+        new MutationObserver(check).observe(document.body, { attributes: true });
+        check();
+    });";
+    let mut best = f64::MAX;
+    for _ in 0..rounds {
+        page.browser.client.refresh().await?;
+        best = best.min(page.browser.run(TIME_READY, vec![]).await?);
+    }
+    println!("A kept model is ready {best:.2} s after a reload.");
+    Ok(best)
 }
 
 pub async fn in_page(page: &Page, model: &str, rounds: u8) -> Result<Waits> {

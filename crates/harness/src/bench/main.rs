@@ -2,9 +2,11 @@
 //! and each figure is the best of its rounds.
 
 mod bandwidth;
+mod contest;
 mod first_minute;
 mod latency;
 mod memory;
+mod products;
 mod retrieval;
 mod speed;
 mod workbench;
@@ -17,13 +19,14 @@ use serde::Serialize;
 use serde_json::json;
 use twofold_catalogue::CATALOGUE;
 
+use contest::Contest;
 use speed::Speed;
 use twofold_harness::browser::Browser;
 use twofold_harness::driver::{self, Variant, Worker};
 use twofold_harness::page::Page;
 use xtask::progress::announce;
 use xtask::server::{self, Server};
-use xtask::{site, tools};
+use xtask::{models, site, tools};
 
 const PROMPT_TOKENS: usize = 128;
 const LONG_CONTEXTS: [usize; 2] = [2048, 4096];
@@ -42,14 +45,23 @@ struct Options {
     #[arg(long, default_value_t = 2, value_parser = clap::value_parser!(u8).range(2..))]
     threads: u8,
     /// Measure only the main table
-    #[arg(long)]
+    #[arg(long, group = "only")]
     quick: bool,
     /// Measure only what needs no model: a first visit on a slow link, and opening a class's files
-    #[arg(long, conflicts_with = "quick")]
+    #[arg(long, group = "only")]
     no_model: bool,
     /// Measure only the workbench, on a grid of 4 by 50
-    #[arg(long, conflicts_with_all = ["quick", "no_model"])]
+    #[arg(long, group = "only")]
     workbench: bool,
+    /// Measure only against wllama and ONNX Runtime Web, which it installs from npm. --quick changes nothing
+    #[arg(long, conflicts_with_all = ["no_model", "workbench", "decoders", "footprint"])]
+    peers: bool,
+    /// Measure only each decoder against Llama, on the model's own weights
+    #[arg(long, group = "only")]
+    decoders: bool,
+    /// Measure only the memory of four panes, and how soon a kept model is ready
+    #[arg(long, group = "only")]
+    footprint: bool,
     /// Also hold four conversations of this many turns, to show that memory stops growing
     #[arg(long)]
     turns: Option<usize>,
@@ -72,10 +84,15 @@ fn main() -> Result<()> {
 async fn run(options: Options) -> Result<()> {
     let model = CATALOGUE.chat_model(&options.model).context("the benchmark takes a catalogue model")?;
     tools::chromium()?;
-    site::build()?;
-    let is_whole = !options.quick && !options.workbench;
-    let first_minute = if is_whole { Some(first_minute::measure(options.rounds).await?) } else { None };
+    site::build_with(&models::requested(std::slice::from_ref(&model.id))?)?;
     let finish = |report: serde_json::Value| if options.json { writeln!(stdout(), "{report}") } else { Ok(()) };
+    if options.peers || options.decoders {
+        let contest = Contest::open(options.threads.into(), options.rounds).await?;
+        let rows = if options.peers { contest.peers(model).await? } else { contest.decoders(model).await? };
+        return Ok(finish(json!({ "rows": rows }))?);
+    }
+    let is_whole = !options.quick && !options.workbench && !options.footprint;
+    let first_minute = if is_whole { Some(first_minute::measure(options.rounds).await?) } else { None };
     if options.no_model {
         return Ok(finish(json!({ "first_minute": first_minute }))?);
     }
@@ -88,6 +105,14 @@ async fn run(options: Options) -> Result<()> {
     let (parts, threads) = (driver::parts(&model.id)?, usize::from(options.threads));
     let open =
         |threads, stock: bool| Worker::open(&page.browser, Variant { threads, relaxed_simd: !stock, stock }, &parts);
+    if options.footprint {
+        let worker = open(threads, false).await?;
+        let megabytes = memory::four_panes(&worker).await?;
+        worker.close().await?;
+        page.load(&model.id).await?;
+        let seconds = latency::ready(&page, options.rounds).await?;
+        return Ok(finish(json!({ "four_panes_of_512_mb": megabytes, "ready_seconds": seconds }))?);
+    }
     let (stock, single, threaded) = (open(1, true).await?, open(1, false).await?, open(threads, false).await?);
 
     let cases = [
@@ -159,6 +184,7 @@ async fn run(options: Options) -> Result<()> {
     if !options.quick {
         report["first_minute"] = json!(first_minute);
         report["page"] = json!(latency::in_page(&page, &model.id, options.rounds).await?);
+        report["ready_seconds"] = json!(latency::ready(&page, options.rounds).await?);
         report["retrieval_ms"] = json!(retrieval::milliseconds(&page, options.rounds).await?);
     }
     Ok(finish(report)?)

@@ -1,7 +1,7 @@
 //! Tokens a second, timed from the page's side of the worker.
 
 use anyhow::{Result, bail, ensure};
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use twofold_core::domain::settings::Settings;
 use twofold_interface::{Event, Message, Request, Role};
 
@@ -10,7 +10,7 @@ use xtask::progress::announce;
 
 pub const WRITTEN_TOKENS: usize = 32;
 
-#[derive(Clone, Copy, Default, Serialize)]
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
 pub struct Speed {
     /// Over all panes, as is `decode`.
     pub prefill: f64,

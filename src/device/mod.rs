@@ -1,5 +1,6 @@
 //! What runs and what is stored on this device: the models, the engine, and the way to erase it all.
 
+mod advice;
 mod backup;
 mod engine;
 mod restore;
@@ -14,6 +15,7 @@ use crate::model::{ModelStatus, Models, State, helper_bytes};
 use crate::widgets::fields::{self, Binding};
 use crate::widgets::{Confirm, FilePicker};
 use crate::workspace::Workspace;
+use advice::Advice;
 use backup::BackupControls;
 use engine::EngineReport;
 use space::Space;
@@ -21,9 +23,10 @@ use space::Space;
 #[component]
 pub fn Device() -> impl IntoView {
     let (workspace, models) = (Workspace::get(), Models::get());
+    models.measure_pace();
     let listed = move || {
         let catalogue =
-            CATALOGUE.chat.iter().map(|model| (Id::from(model.id.as_str()), model.name.clone(), model.bytes));
+            models.available().into_iter().map(|model| (Id::from(model.id.as_str()), model.name.clone(), model.bytes));
         let files = models.shelf.models.items.get().into_iter().filter(|saved| saved.manifest.is_none());
         catalogue.chain(files.map(|saved| (saved.id, saved.name, saved.bytes))).collect::<Vec<_>>()
     };
@@ -54,7 +57,7 @@ pub fn Device() -> impl IntoView {
                     <span class="muted">"or drop one on this page."</span>
                 </p>
                 <p class="muted">
-                    "Llama models in Q8_0 or Q4_0 run at full speed. Other tensor types, Qwen2 and Qwen3 run too, several times slower. "
+                    "Llama, Qwen2, Qwen3, Gemma 3 and SmolLM3 run at full speed, in Q4_K_M, Q8_0 and the other usual types. "
                     "A file of your own has no profile adapter. "
                     {format!(
                         "The first model comes with about {} of helpers.",
@@ -91,6 +94,7 @@ pub fn Device() -> impl IntoView {
 
 #[component]
 fn ModelRow(id: Id, name: String, bytes: u64) -> impl IntoView {
+    let catalogued = CATALOGUE.chat_model(id.as_str());
     let (models, id) = (Models::get(), StoredValue::new(id));
     let saved = Memo::new(move |_| models.shelf.models.get(&id.read_value()).map(|saved| saved.is_complete));
     let is_in_use = Memo::new(move |_| {
@@ -107,8 +111,12 @@ fn ModelRow(id: Id, name: String, bytes: u64) -> impl IntoView {
         <li data-listed=id.read_value().to_string()>
             <span class="grow">
                 <strong>{name}</strong>
+                <Show when=move || {
+                    catalogued.is_some_and(|model| models.is_recommended(model))
+                }>" " <span data-recommended>"Recommended here"</span></Show>
                 <br />
                 <span class="muted">{megabytes(bytes)}" · "{status}</span>
+                {catalogued.map(|model| view! { <Advice model /> })}
             </span>
             <Show
                 when=move || is_in_use.get()

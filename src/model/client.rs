@@ -32,7 +32,7 @@ struct Inner {
 pub struct Client(Rc<Inner>);
 
 impl Client {
-    /// The receiver gets every report. Events reach their requests, and are taken out of it.
+    /// The receiver gets every report. Events reach their requests, and only failures stay in it.
     pub fn start(url: &str) -> Result<(Self, UnboundedReceiver<Report>), JsValue> {
         let options = WorkerOptions::new();
         options.set_type(WorkerType::Module);
@@ -108,7 +108,10 @@ impl Inner {
     fn receive(&self, mut report: Report) {
         self.silent_seconds.set(0);
         match &mut report {
-            Report::Events { events, .. } => events.drain(..).for_each(|(id, event)| self.deliver(id, event)),
+            Report::Events { events, .. } => {
+                let failures = events.iter().filter(|(_, event)| matches!(event, Event::Failed(_))).cloned().collect();
+                std::mem::replace(events, failures).into_iter().for_each(|(id, event)| self.deliver(id, event));
+            }
             Report::Attached { name, result: Ok(()) } => drop(self.add_ons.borrow_mut().insert(name.clone())),
             Report::Crashed(cause) => self.end(EngineError::Crashed(cause.clone())),
             _ => {}

@@ -2,15 +2,15 @@
 
 use futures::future::{Either, select};
 use gloo::timers::future::TimeoutFuture;
-use js_sys::{Array, Promise, Uint8Array};
+use js_sys::{Array, ArrayBuffer, Promise, Uint8Array};
 use leptos::prelude::window;
 use twofold_catalogue::parts::{Manifest, Part};
 use twofold_interface::LoadError;
 use wasm_bindgen::{JsCast, JsValue};
 use wasm_bindgen_futures::JsFuture;
 use web_sys::{
-    AbortController, Blob, ReadableStream, ReadableStreamDefaultReader, ReadableStreamReadResult, RequestCache,
-    RequestInit, Response,
+    AbortController, Blob, ReadableStream, ReadableStreamByobReader, ReadableStreamDefaultReader,
+    ReadableStreamReadResult, RequestCache, RequestInit, Response,
 };
 
 use super::ModelError;
@@ -22,6 +22,7 @@ fn broken(error: JsValue) -> ModelError {
 
 /// A slow network still delivers something in this time.
 const MOST_SILENT_SECONDS: u32 = 30;
+const CHUNK_BYTES: usize = 1 << 20;
 
 async fn unless_stalled<T: JsCast>(promise: Promise) -> Result<T, ModelError> {
     match select(JsFuture::from(promise), TimeoutFuture::new(1000 * MOST_SILENT_SECONDS)).await {
@@ -82,8 +83,25 @@ pub async fn part(model: &str, part: &Part, progress: impl Fn(u64)) -> Result<Bl
     Blob::new_with_u8_array_sequence(&checked_chunks(&body, part, progress).await?.into()).map_err(broken)
 }
 
+/// Reads into one buffer over and over where the browser can, since fresh memory costs more than hashing does.
 pub async fn is_intact(blob: &Blob, part: &Part) -> bool {
-    checked_chunks(&blob.stream(), part, |_| {}).await.is_ok()
+    let Ok(reader) = ReadableStreamByobReader::new(&blob.stream()) else {
+        return checked_chunks(&blob.stream(), part, |_| {}).await.is_ok();
+    };
+    let (mut check, mut bytes, mut buffer) = (part.check(), vec![0; CHUNK_BYTES], ArrayBuffer::new(CHUNK_BYTES as u32));
+    loop {
+        let read =
+            unless_stalled::<ReadableStreamReadResult>(reader.read_with_array_buffer_view(&Uint8Array::new(&buffer)));
+        let Some(chunk) = read.await.ok().and_then(|read| read.get_value().dyn_into::<Uint8Array>().ok()) else {
+            return false;
+        };
+        let bytes = &mut bytes[..chunk.length() as usize];
+        chunk.copy_to(bytes);
+        if bytes.is_empty() || check.push(bytes).is_err() {
+            return check.finish().is_ok();
+        }
+        buffer = chunk.buffer();
+    }
 }
 
 /// Hashing chunk by chunk takes a few milliseconds at a time, so the page stays responsive.

@@ -1,34 +1,31 @@
 //! Gets a model, runs it in a worker, and starts that again if it crashes.
 
+mod choosing;
 mod client;
 mod download;
 mod gathering;
+mod running;
 mod shelf;
 mod status;
 
-use futures::StreamExt;
 use futures::future::AbortHandle;
 use leptos::prelude::*;
 use twofold_catalogue::{CATALOGUE, add_ons};
 use twofold_core::Id;
 use twofold_core::asking::pace::Pace;
 use twofold_core::domain::settings::Settings;
-use twofold_interface::wire::{Build, Report};
+use twofold_interface::wire::Build;
 use twofold_interface::{Engine, LoadError, ModelInfo};
 use web_sys::{Blob, File};
 
 pub use client::Client;
-use gathering::Files;
 pub use gathering::helper_bytes;
 pub use shelf::Shelf;
 pub use status::{DownloadOffer, LanguageOffer, ModelStatus, NeedsModel, Offers};
 
-use crate::browser::{describe, keep_running, mark_body, now, spawn_abortable};
-use crate::storage::{Contents, Persistence};
+use crate::browser::{keep_running, mark_body, now, spawn_abortable};
+use crate::storage::Contents;
 use crate::workspace::Workspace;
-
-/// A worker that crashes more often than this within a minute is not started again.
-const MOST_CRASHES: usize = 2;
 
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
 pub enum ModelError {
@@ -272,89 +269,5 @@ impl Models {
             }
         });
         self.task.set_value(Some(task));
-    }
-
-    /// Ends only in failure.
-    async fn run(self, choice: &Choice, file: Option<Blob>) -> Result<std::convert::Infallible, ModelError> {
-        let catalogued = CATALOGUE.chat_model(choice.id.as_str());
-        let files = self.gather(&choice.id, file.clone()).await?;
-        // These files have been checked, so there is no need to hold two models in memory.
-        if catalogued.is_some() {
-            self.end_worker();
-        }
-
-        let (mut crashes, mut unkept) = (Vec::new(), file);
-        loop {
-            let on_ready = || {
-                let (Choice { id, name }, model) = (choice.clone(), Some(choice.id.clone()));
-                if self.workspace.preferences.read_untracked().model.is_none() {
-                    // A first download is worth keeping. The Device view shows the answer.
-                    leptos::task::spawn_local(async { _ = Persistence::request().await });
-                }
-                self.workspace.prefer(move |preferences| preferences.model = model.clone());
-                if let Some(file) = unkept.take() {
-                    self.workspace.storage.enqueue(async move |_| self.shelf.keep_file(id, name, &file).await);
-                }
-            };
-            let cause = self.serve(&files, on_ready).await.inspect_err(|error| {
-                // The server's own copy is bad, so a later try must fetch it afresh.
-                if catalogued.is_some() && matches!(error, ModelError::Load(error) if error.is_damage()) {
-                    self.shelf.delete(choice.id.clone());
-                }
-            })?;
-            // A spare that crashes is not started again.
-            if self.spare.read_value().is_some() {
-                self.end_worker();
-                std::future::pending::<()>().await;
-            }
-            crashes.retain(|&time| now().saturating_sub(time) < 60_000);
-            crashes.push(now());
-            if crashes.len() > MOST_CRASHES {
-                return Err(ModelError::Crashed(cause));
-            }
-            self.workspace
-                .storage
-                .report(format!("The engine crashed ({cause}) and was restarted. Your conversation is intact."));
-            self.client.set(None);
-            self.state.set(State::Loading);
-        }
-    }
-
-    /// Runs one worker. Returns the cause of its crash, if it had loaded the model by then.
-    async fn serve(self, files: &Files, mut on_ready: impl FnMut()) -> Result<String, ModelError> {
-        let total = files.chat.size() as u64;
-        self.progress.set((Stage::Starting, 0, total));
-        let (client, mut reports) =
-            Client::start(&self.worker_url.read_value()).map_err(|error| ModelError::Crashed(describe(error)))?;
-        let (mut started, mut loaded, mut unattached) = (None, None, files.add_ons.iter());
-        let mut is_ready = false;
-        while let Some(report) = reports.next().await {
-            let is_step = matches!(report, Report::Loaded(_) | Report::Attached { .. });
-            match report {
-                Report::Started(build) => {
-                    started = Some(build);
-                    client.load(&files.chat, &files.embedder);
-                }
-                Report::Loading { fraction } => {
-                    self.progress.set((Stage::Starting, (f64::from(fraction) * total as f64) as u64, total))
-                }
-                Report::Loaded(result) => loaded = Some(result?),
-                Report::Attached { result, name } => result.map_err(|cause| ModelError::AddOn { name, cause })?,
-                Report::Events { memory_bytes, .. } => self.memory_bytes.set(memory_bytes),
-                Report::Crashed(cause) if is_ready => return Ok(cause),
-                Report::Crashed(cause) => return Err(ModelError::Crashed(cause)),
-            }
-            if is_step && let Some((name, file)) = unattached.next() {
-                client.attach(name, file);
-            } else if is_step {
-                let Some((info, build)) = loaded.take().zip(started.take()) else { break };
-                is_ready = true;
-                self.end_worker();
-                self.state.set(State::Ready { info, build });
-                self.client.set(Some(client.clone()));
-                on_ready();
-            }
-        }
-        Err(ModelError::Crashed("its messages came out of order".into()))
     }
 }

@@ -15,6 +15,10 @@ use crate::storage::{Collection, Contents, SavedModel, Storage, StorageError};
 /// The name of the one blob of a file from disk.
 const WHOLE: &str = "whole";
 
+pub fn joined(parts: &Array) -> Result<Blob, ModelError> {
+    Ok(Blob::new_with_blob_sequence(parts).map_err(|error| LoadError::Unreadable(describe(error)))?)
+}
+
 #[derive(Clone, Copy)]
 pub struct Shelf {
     storage: Storage,
@@ -24,6 +28,16 @@ pub struct Shelf {
 impl Shelf {
     pub fn new(storage: Storage, contents: &Contents) -> Self {
         Self { storage, models: Collection::new(storage, contents) }
+    }
+
+    /// A whole model from an earlier visit, each part with what it should be. Only their sizes have been checked.
+    pub async fn unchecked(self, model: &Model) -> Option<Vec<(Blob, Part)>> {
+        let saved = untrack(|| self.models.get(&model.id.as_str().into())).filter(|saved| saved.is_complete)?;
+        let kept = async |part: Part| {
+            let blob = self.blob(&model.id, &part.blake3).await.filter(|blob| blob.size() as u64 == part.bytes)?;
+            Some((blob, part))
+        };
+        futures::future::join_all(saved.manifest?.parts.into_iter().map(kept)).await.into_iter().collect()
     }
 
     /// Checks the parts that are kept, and downloads the rest. `progress` gets the bytes so far.
@@ -61,7 +75,7 @@ impl Shelf {
             done += part.bytes;
         }
         self.note(record(keeps));
-        Ok(Blob::new_with_blob_sequence(&blobs).map_err(|error| LoadError::Unreadable(describe(error)))?)
+        joined(&blobs)
     }
 
     fn note(self, saved: SavedModel) {

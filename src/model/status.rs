@@ -65,12 +65,17 @@ pub fn ModelStatus() -> impl IntoView {
     }
 }
 
-/// A class link's `?model=` puts that one first.
-fn offered() -> Vec<&'static Model> {
+/// A class link's `?model=` puts that one first. Otherwise the recommended one is.
+fn offered(models: Models) -> Vec<&'static Model> {
     let query = location().search().unwrap_or_default();
-    let is_named = |model: &&Model| query.split(['?', '&']).any(|pair| pair.strip_prefix("model=") == Some(&model.id));
-    let (named, others): (Vec<_>, Vec<_>) = CATALOGUE.chat.iter().partition(is_named);
-    [named, others].concat()
+    let is_named = |model: &Model| query.split(['?', '&']).any(|pair| pair.strip_prefix("model=") == Some(&model.id));
+    let mut offered = models.available();
+    offered.sort_by_key(|model| (!is_named(model), !models.is_recommended(model)));
+    offered
+}
+
+fn advice(models: Models, model: &Model) -> String {
+    format!("{}{}", if models.is_recommended(model) { "Recommended. " } else { "" }, model.advice)
 }
 
 fn whole_size(model: &Model) -> String {
@@ -95,7 +100,7 @@ pub fn Offers() -> impl IntoView {
                     "Load "{model.name.as_str()}" · "{whole_size(model)}
                     {move || is_kept().then_some(", already here")}
                 </strong>
-                <span>{model.advice.as_str()}</span>
+                <span>{move || advice(models, model)}</span>
             </button>
         }
     };
@@ -103,7 +108,7 @@ pub fn Offers() -> impl IntoView {
         <ModelStatus />
         <Show when=move || *models.state.read() != State::Loading>
             <p class="muted lead">"To run it live:"</p>
-            <div class="offers">{offered().into_iter().enumerate().map(offer).collect_view()}</div>
+            <div class="offers">{untrack(|| offered(models)).into_iter().enumerate().map(offer).collect_view()}</div>
             <p class="muted terms">
                 "Downloaded once and kept in this browser. The sizes include helpers that find your facts and watch your limits."
             </p>
@@ -124,14 +129,14 @@ pub fn DownloadOffer(#[prop(into)] on_cancel: Callback<()>) -> impl IntoView {
         view! {
             <button class="offer" class:primary=index == 0 on:click=move |_| models.load(model.id.as_str().into())>
                 <strong>{label}</strong>
-                <span>{model.advice.as_str()}</span>
+                <span>{move || advice(models, model)}</span>
             </button>
         }
     };
     view! {
         <div class="download actions" role="status">
             <p class="grow">"This needs the live model. It downloads once, and then answers."</p>
-            {move || offered().into_iter().enumerate().map(offer).collect_view()}
+            {move || offered(models).into_iter().enumerate().map(offer).collect_view()}
             {button("Not now", "quiet", move || on_cancel.run(()))}
         </div>
     }

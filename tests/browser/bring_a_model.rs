@@ -30,14 +30,19 @@ async fn a_file_from_disk_is_kept_listed_and_deleted() -> Result<()> {
 }
 
 #[tokio::test]
-async fn other_architectures_run_on_the_stock_code_and_the_page_says_so() -> Result<()> {
+async fn other_architectures_run_and_the_page_says_on_which_code() -> Result<()> {
     let visit = Visit::to(site()).await?;
     visit.set("Length", "8").await?;
-    for (architecture, dtype) in [("qwen2", GgmlDType::Q8_0), ("qwen3", GgmlDType::Q8_0), ("llama", GgmlDType::Q5_0)] {
-        let bytes = Tiny::new(architecture, 64, dtype).bytes();
+    let files = [
+        ("qwen2", 256, GgmlDType::Q4K, "tuned kernels"),
+        ("llama", 80, GgmlDType::F16, "stock code, which is slower"),
+        ("qwen3", 64, GgmlDType::Q8_0, "tuned kernels"),
+    ];
+    for (architecture, width, dtype, code) in files {
+        let bytes = Tiny::new(architecture, width, dtype).bytes();
         visit.drop_files(&[(&format!("{architecture}.gguf"), &bytes)]).await?;
         visit.wait_for_model().await?;
-        visit.wait_for_text("stock code, which is slower").await?;
+        visit.wait_for_text(code).await?;
         visit.press("Compare").await?;
         visit.send("Hello").await?;
         assert_eq!(visit.texts("[data-state=done]").await?.len(), 2, "{}", visit.text("main").await?);
@@ -47,7 +52,7 @@ async fn other_architectures_run_on_the_stock_code_and_the_page_says_so() -> Res
     visit.wait_until("document.querySelectorAll(arguments[0]).length === 5", "[data-listed]").await?;
     visit.press("Load").await?;
     visit.wait_for_model().await?;
-    assert!(visit.text(".model").await?.starts_with("qwen3.gguf"));
+    assert!(visit.text(".model").await?.starts_with("llama.gguf"));
     Ok(())
 }
 
@@ -60,7 +65,7 @@ async fn a_file_that_cannot_run_is_refused_with_its_cause() -> Result<()> {
     let cases = [
         ("web page", b"<!doctype html>".to_vec()),
         ("truncated", good[..good.len() / 2].to_vec()),
-        ("gemma3", Tiny::llama().with("general.architecture", text("gemma3")).bytes()),
+        ("mamba", Tiny::llama().with("general.architecture", text("mamba")).bytes()),
     ];
     for (index, (cause, bytes)) in cases.iter().enumerate() {
         visit.pick(&format!("{index}.gguf"), bytes).await?;

@@ -5,6 +5,8 @@ use axum::extract::Request;
 use axum::middleware::{Next, from_fn};
 use axum::response::{Html, IntoResponse};
 
+use twofold_catalogue::parts::PART_BYTES;
+
 use super::*;
 
 #[tokio::test]
@@ -38,13 +40,16 @@ async fn a_later_visit_loads_the_last_model_without_downloading_it() -> Result<(
 async fn a_bad_part_is_named_and_never_kept() -> Result<()> {
     const FAULTS: [&str; 3] = ["web page", "truncated", "corrupt"];
     let (fault, second_part) = (Arc::new(AtomicUsize::new(0)), twofold_harness::driver::parts(SMALL)?.remove(1));
-    let injected = Arc::clone(&fault);
+    let hash = std::path::Path::new(&second_part).file_stem().unwrap().to_str().unwrap().to_owned();
+    let fetched = Arc::new(AtomicUsize::new(0));
+    let (injected, counter) = (Arc::clone(&fault), Arc::clone(&fetched));
     let visit = Visit::to(site().layer(from_fn(move |request: Request, next: Next| {
         let bytes = request
             .uri()
             .path()
             .ends_with(&second_part)
             .then(|| std::fs::read(site::folder().join(&second_part)).unwrap());
+        counter.fetch_add(usize::from(request.uri().path().ends_with(".bin")), SeqCst);
         let fault = FAULTS.get(injected.load(SeqCst)).copied();
         async move {
             match (bytes, fault) {
@@ -67,10 +72,16 @@ async fn a_bad_part_is_named_and_never_kept() -> Result<()> {
     visit.wait_for_model().await?;
 
     // A part that rots in the cache is fetched again.
-    let key = visit.database::<Vec<String>>("blobs", "getAllKeys()").await?.remove(3);
-    visit.database::<String>("blobs", &format!("put(new Blob(['rot']), '{key}')")).await?;
-    visit.reload().await?;
-    visit.wait_for_model().await
+    let keys = visit.database::<Vec<String>>("blobs", "getAllKeys()").await?;
+    let key = keys.iter().find(|key| key.ends_with(&hash)).unwrap();
+    for rot in ["'rot'", &format!("new Uint8Array({PART_BYTES})")] {
+        visit.database::<String>("blobs", &format!("put(new Blob([{rot}]), '{key}')")).await?;
+        let before = fetched.load(SeqCst);
+        visit.reload().await?;
+        visit.wait_for_model().await?;
+        assert_eq!(fetched.load(SeqCst), before + 1, "{rot}");
+    }
+    Ok(())
 }
 
 #[tokio::test]

@@ -7,6 +7,7 @@ mod ask_too_much;
 mod back_up;
 mod branch_a_conversation;
 mod bring_a_model;
+mod choose_a_model;
 mod edit_the_profile;
 mod follow_a_lesson;
 mod keep_a_limit;
@@ -65,6 +66,14 @@ impl std::ops::Deref for Visit {
 
 fn site() -> Router {
     server::isolated(server::files(&site::folder()))
+}
+
+/// The worker runs `prelude` before its own script.
+fn site_with_worker_prelude(prelude: &str) -> Result<Router> {
+    let worker = format!("{}/worker.js", site::code_folder()?);
+    let script = format!("{prelude}\n{}", std::fs::read_to_string(site::folder().join(&worker))?);
+    let served = axum::routing::get(([("content-type", "text/javascript")], script));
+    Ok(server::isolated(server::files(&site::folder()).route(&format!("/{worker}"), served)))
 }
 
 impl Visit {

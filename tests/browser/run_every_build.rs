@@ -36,14 +36,29 @@ async fn every_build_passes_the_golden_checks() -> Result<()> {
     Ok(())
 }
 
-#[tokio::test]
-async fn every_build_runs_q4_0() -> Result<()> {
+/// Tiny models of each block type against the stock code, and of each decoder against transformers.
+async fn check_types_and_decoders(browser: Browser, variants: impl Iterator<Item = Variant>) -> Result<()> {
     let folder = tempfile::tempdir()?;
-    std::fs::write(folder.path().join("tiny.gguf"), Tiny::new("llama", 192, GgmlDType::Q4_0).bytes())?;
-    let real = llama_cpp::quantize(&twofold_fixtures::model(SMALL), "Q4_0", folder.path());
-    let visit = Visit::to(site().nest_service("/files", server::files(folder.path()))).await?;
-    let run = async |variant, file: &str, requests: &[Request]| -> Result<_> {
-        let worker = Worker::open(&visit.browser, variant, &[format!("files/{file}")]).await?;
+    let mut mixed = Tiny::new("llama", 256, GgmlDType::Q4K);
+    let types = [
+        GgmlDType::Q4_0,
+        GgmlDType::Q4_1,
+        GgmlDType::Q5_0,
+        GgmlDType::Q5_1,
+        GgmlDType::Q8_0,
+        GgmlDType::Q5K,
+        GgmlDType::Q6K,
+    ];
+    let matrices = mixed.tensors.iter_mut().filter(|(name, (shape, _))| name.starts_with("blk.0") && shape.len() == 2);
+    matrices.zip(types).for_each(|((_, (_, stored)), dtype)| *stored = dtype);
+    std::fs::write(folder.path().join("mixed"), mixed.bytes())?;
+    let real = ["Q4_0", "IQ4_NL"].map(|kind| llama_cpp::quantize(&twofold_fixtures::model(SMALL), kind, folder.path()));
+    let files = (site().nest_service("/files", server::files(folder.path())))
+        .nest_service("/decoders", server::files(&golden::path("decoders").with_extension("")));
+    let server = Server::start(files, 0).await?;
+    let page = Page::open(browser, &server.url).await?;
+    let run = async |variant, path: &str, requests: &[Request]| -> Result<_> {
+        let worker = Worker::open(&page.browser, variant, &[path.into()]).await?;
         let outcomes = worker.run(requests, None).await?.outcomes();
         worker.close().await.map(|()| scored(&outcomes))
     };
@@ -52,30 +67,49 @@ async fn every_build_runs_q4_0() -> Result<()> {
         messages: vec![Message::new(Role::User, "A prompt.")],
         continuation: "A reply of some length.".into(),
     }];
-    let stock = run(Variant { threads: 1, relaxed_simd: false, stock: true }, "tiny.gguf", &request).await?;
-    for variant in variants() {
-        let (mean, largest) = differences(&run(variant, "tiny.gguf", &request).await?[0].logprobs, &stock[0].logprobs);
+    let stock = run(Variant { threads: 1, relaxed_simd: false, stock: true }, "files/mixed", &request).await?;
+    for variant in variants {
+        let (mean, largest) =
+            differences(&run(variant, "files/mixed", &request).await?[0].logprobs, &stock[0].logprobs);
         // The stock code rounds activations to 8 bits, which alone moves this model by about 0.02.
         assert!(mean < 0.05 && largest < 0.15, "{variant:?} is off by {mean} on average and {largest} at most");
-        if real.is_some() {
-            golden::check_four_bit_scores(SMALL, &run(variant, "Q4_0.gguf", &golden::score_requests(SMALL)).await?);
+        for kind in ["Q4_0", "IQ4_NL"].iter().filter(|_| real.iter().all(Option::is_some)) {
+            let found = run(variant, &format!("files/{kind}.gguf"), &golden::score_requests(SMALL)).await?;
+            golden::check_four_bit_scores(SMALL, &found);
         }
+        // What sets the other decoders apart is the same code in every build.
+        let gemma = "decoders/gemma3";
+        let errors =
+            golden::score_errors(gemma, &run(variant, &format!("{gemma}.gguf"), &golden::score_requests(gemma)).await?);
+        assert!(golden::is_within_tolerance(errors), "{variant:?} is off by {errors:?}");
     }
     Ok(())
 }
 
 #[tokio::test]
+async fn every_build_runs_every_block_type() -> Result<()> {
+    check_types_and_decoders(Browser::start(&[]).await?, variants()).await
+}
+
+/// Its dot product of bytes is not Chromium's, so it takes other kernels.
+#[tokio::test]
+async fn so_does_firefox() -> Result<()> {
+    let Some(browser) = Browser::start_firefox().await? else {
+        twofold_fixtures::skip("Firefox or geckodriver is not installed");
+        return Ok(());
+    };
+    // Not every release has relaxed SIMD.
+    let has_relaxed_simd = "return WebAssembly.validate(Uint8Array.of(0, 97, 115, 109, 1, 0, 0, 0, 1, 5, 1, 96, 0, 1, 123, \
+        3, 2, 1, 0, 10, 15, 1, 13, 0, 65, 0, 253, 17, 65, 0, 253, 17, 253, 146, 2, 11))";
+    let relaxed_simd = browser.run(has_relaxed_simd, vec![]).await?;
+    println!("relaxed SIMD: {relaxed_simd}");
+    check_types_and_decoders(browser, [Variant { threads: 2, relaxed_simd, stock: false }].into_iter()).await
+}
+
+#[tokio::test]
 async fn without_shared_memory_the_single_thread_build_loads_by_itself() -> Result<()> {
-    let worker = format!("{}/worker.js", site::code_folder()?);
-    let refusing = "WebAssembly.Memory = function () { throw new RangeError(); }; Object.defineProperty(navigator, 'hardwareConcurrency', { value: 4 });\n";
-    let script = (
-        [("content-type", "text/javascript")],
-        refusing.to_owned() + &std::fs::read_to_string(site::folder().join(&worker))?,
-    );
-    let visit = Visit::to(server::isolated(
-        server::files(&site::folder()).route(&format!("/{worker}"), axum::routing::get(script)),
-    ))
-    .await?;
+    let refusing = "WebAssembly.Memory = function () { throw new RangeError(); }; Object.defineProperty(navigator, 'hardwareConcurrency', { value: 4 });";
+    let visit = Visit::to(site_with_worker_prelude(refusing)?).await?;
     visit.load(SMALL).await?;
     visit.press("Device").await?;
     visit.wait_for_text("would not share memory").await

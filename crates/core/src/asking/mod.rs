@@ -3,4 +3,5 @@
 pub(crate) mod judging;
 pub mod likelihood;
 pub mod pace;
+pub mod recommendation;
 pub mod speech;

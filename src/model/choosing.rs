@@ -1,0 +1,37 @@
+//! The catalogue's models that this site has, and what this device can take of them.
+
+use leptos::prelude::*;
+use twofold_catalogue::{CATALOGUE, Model};
+use twofold_core::asking::recommendation::Device;
+
+use super::Models;
+
+/// Only Chromium tells it, rounded to a power of two.
+fn device_memory() -> Option<u64> {
+    let gibibytes = js_sys::Reflect::get(&window().navigator(), &"deviceMemory".into()).ok()?.as_f64()?;
+    Some((gibibytes * f64::from(1 << 30)) as u64)
+}
+
+/// A site names in its head which of the larger models it was built with.
+fn is_served(model: &Model) -> bool {
+    let selector = format!("meta[name=models-on-request][content~='{}']", model.id);
+    document().query_selector(&selector).is_ok_and(|found| found.is_some())
+}
+
+impl Models {
+    /// One that the browser keeps stays listed, though the site may have it no more.
+    pub fn available(self) -> Vec<&'static Model> {
+        let is_there = |model: &&Model| is_served(model) || self.shelf.models.get(&model.id.as_str().into()).is_some();
+        CATALOGUE.chat.iter().chain(CATALOGUE.on_request.iter().filter(is_there)).collect()
+    }
+
+    pub fn device(self) -> Device {
+        let running = self.chosen.get().filter(|_| self.is_ready());
+        let bytes = running.and_then(|choice| Some(CATALOGUE.chat_model(choice.id.as_str())?.bytes));
+        Device { memory: device_memory(), timing: bytes.zip(self.pace.get()) }
+    }
+
+    pub fn is_recommended(self, model: &Model) -> bool {
+        self.device().recommend(&self.available()).is_some_and(|recommended| recommended.id == model.id)
+    }
+}

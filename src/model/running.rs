@@ -1,0 +1,151 @@
+//! Runs a model's files in a worker, and starts that again if it crashes.
+
+use futures::StreamExt;
+use futures::channel::mpsc::UnboundedReceiver;
+use leptos::prelude::*;
+use twofold_catalogue::CATALOGUE;
+use twofold_core::domain::settings::CONTEXTS;
+use twofold_interface::wire::Report;
+use twofold_interface::{EngineError, Event};
+use web_sys::Blob;
+
+use super::gathering::{Checking, Files};
+use super::{Choice, Client, ModelError, Models, Stage, State};
+use crate::browser::{describe, now};
+use crate::storage::Persistence;
+
+/// A worker that crashes more often than this within a minute is not started again.
+const MOST_CRASHES: usize = 2;
+
+impl Models {
+    /// Ends only in failure.
+    pub(super) async fn run(self, choice: &Choice, file: Option<Blob>) -> Result<std::convert::Infallible, ModelError> {
+        let catalogued = CATALOGUE.chat_model(choice.id.as_str());
+        let mut files = self.gather(&choice.id, file.clone(), Checking::Later).await?;
+        // These files are known to load, so there is no need to hold two models in memory.
+        if catalogued.is_some() {
+            self.end_worker();
+        }
+
+        let (mut crashes, mut unkept) = (Vec::new(), file.clone());
+        loop {
+            let (started, are_intact) = futures::future::join(self.start_worker(&files), files.are_intact()).await;
+            if !are_intact {
+                drop(started);
+                files = self.gather(&choice.id, file.clone(), Checking::AtOnce).await?;
+                continue;
+            }
+            let (client, reports, state) = started.inspect_err(|error| {
+                // The server's own copy is bad, so a later try must fetch it afresh.
+                if catalogued.is_some() && matches!(error, ModelError::Load(error) if error.is_damage()) {
+                    self.shelf.delete(choice.id.clone());
+                }
+            })?;
+            self.end_worker();
+            self.state.set(state);
+            self.client.set(Some(client));
+            self.remember(choice.clone(), unkept.take());
+
+            let cause = self.watch(reports).await;
+            // A spare that crashes is not started again.
+            if self.spare.read_value().is_some() {
+                self.end_worker();
+                std::future::pending::<()>().await;
+            }
+            crashes.retain(|&time| now().saturating_sub(time) < 60_000);
+            crashes.push(now());
+            if crashes.len() > MOST_CRASHES {
+                return Err(ModelError::Crashed(cause));
+            }
+            self.workspace
+                .storage
+                .report(format!("The engine crashed ({cause}) and was restarted. Your conversation is intact."));
+            self.client.set(None);
+            self.state.set(State::Loading);
+        }
+    }
+
+    /// So that the next visit loads it. `file` is one that the user has just opened.
+    fn remember(self, Choice { id, name }: Choice, file: Option<Blob>) {
+        if self.workspace.preferences.read_untracked().model.is_none() {
+            // A first download is worth keeping. The Device view shows the answer.
+            leptos::task::spawn_local(async { _ = Persistence::request().await });
+        }
+        let model = Some(id.clone());
+        self.workspace.prefer(move |preferences| preferences.model = model.clone());
+        if let Some(file) = file {
+            self.workspace.storage.enqueue(async move |_| self.shelf.keep_file(id, name, &file).await);
+        }
+    }
+
+    /// Returns once it has read all the files.
+    async fn start_worker(self, files: &Files) -> Result<(Client, UnboundedReceiver<Report>, State), ModelError> {
+        let total = files.chat.size() as u64;
+        self.progress.set((Stage::Starting, 0, total));
+        let (client, mut reports) =
+            Client::start(&self.worker_url.read_value()).map_err(|error| ModelError::Crashed(describe(error)))?;
+        let (mut started, mut loaded, mut unattached) = (None, None, files.add_ons.iter());
+        while let Some(report) = reports.next().await {
+            let is_step = matches!(report, Report::Loaded(_) | Report::Attached { .. });
+            match report {
+                Report::Started(build) => {
+                    started = Some(build);
+                    client.load(&files.chat, &files.embedder);
+                }
+                Report::Loading { fraction } => {
+                    self.progress.set((Stage::Starting, (f64::from(fraction) * total as f64) as u64, total))
+                }
+                Report::Loaded(result) => loaded = Some(result?),
+                Report::Attached { result, name } => result.map_err(|cause| ModelError::AddOn { name, cause })?,
+                Report::Events { .. } => {}
+                Report::Crashed(cause) => return Err(ModelError::Crashed(cause)),
+            }
+            if is_step && let Some((name, file)) = unattached.next() {
+                client.attach(name, file);
+            } else if is_step {
+                let Some((info, build)) = loaded.zip(started) else { break };
+                return Ok((client, reports, State::Ready { info, build }));
+            }
+        }
+        Err(ModelError::Crashed("its messages came out of order".into()))
+    }
+
+    /// Returns the cause of the worker's crash.
+    async fn watch(self, mut reports: UnboundedReceiver<Report>) -> String {
+        while let Some(report) = reports.next().await {
+            match report {
+                Report::Events { memory_bytes, events } => {
+                    self.memory_bytes.set(memory_bytes);
+                    for (_, event) in events {
+                        if let Event::Failed(EngineError::TooLong { limit, .. }) = event {
+                            self.shorten_context(limit);
+                        }
+                    }
+                }
+                Report::Crashed(cause) => return cause,
+                _ => {}
+            }
+        }
+        "it was closed".into()
+    }
+
+    /// A limit below the model's own means that the device has refused the cache more memory.
+    fn shorten_context(self, limit: usize) {
+        if let State::Ready { mut info, build } = self.state.get_untracked()
+            && limit < info.context
+        {
+            let outlook = if limit >= *CONTEXTS.start() {
+                info.context = limit;
+                self.state.set(State::Ready { info, build });
+                format!(
+                    ", so the model now reads at most {limit} tokens and leaves out older turns. Ask for the reply again"
+                )
+            } else {
+                String::new()
+            };
+            self.workspace.storage.report(format!(
+                "This device ran out of memory{outlook}. For more room, close other tabs and reload, or load a smaller model."
+            ));
+        }
+    }
+}

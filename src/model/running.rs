@@ -17,10 +17,14 @@ use crate::storage::Persistence;
 /// A worker that crashes more often than this within a minute is not started again.
 const MOST_CRASHES: usize = 2;
 
+type Worker = (Client, UnboundedReceiver<Report>);
+
 impl Models {
     /// Ends only in failure.
     pub(super) async fn run(self, choice: &Choice, file: Option<Blob>) -> Result<std::convert::Infallible, ModelError> {
         let catalogued = CATALOGUE.chat_model(choice.id.as_str());
+        // It compiles its code while the files are gathered.
+        let mut first_worker = Some(self.new_worker()?);
         let mut files = self.gather(&choice.id, file.clone(), Checking::Later).await?;
         // These files are known to load, so there is no need to hold two models in memory.
         if catalogued.is_some() {
@@ -29,13 +33,14 @@ impl Models {
 
         let (mut crashes, mut unkept) = (Vec::new(), file.clone());
         loop {
-            let (started, are_intact) = futures::future::join(self.start_worker(&files), files.are_intact()).await;
+            let worker = first_worker.take().map_or_else(|| self.new_worker(), Ok)?;
+            let (started, are_intact) = futures::future::join(self.hand_over(worker, &files), files.are_intact()).await;
             if !are_intact {
                 drop(started);
                 files = self.gather(&choice.id, file.clone(), Checking::AtOnce).await?;
                 continue;
             }
-            let (client, reports, state) = started.inspect_err(|error| {
+            let ((client, reports), state) = started.inspect_err(|error| {
                 // The server's own copy is bad, so a later try must fetch it afresh.
                 if catalogued.is_some() && matches!(error, ModelError::Load(error) if error.is_damage()) {
                     self.shelf.delete(choice.id.clone());
@@ -78,12 +83,14 @@ impl Models {
         }
     }
 
-    /// Returns once it has read all the files.
-    async fn start_worker(self, files: &Files) -> Result<(Client, UnboundedReceiver<Report>, State), ModelError> {
+    fn new_worker(self) -> Result<Worker, ModelError> {
+        Client::start(&self.worker_url.read_value()).map_err(|error| ModelError::Crashed(describe(error)))
+    }
+
+    /// Returns once the worker has read all the files.
+    async fn hand_over(self, (client, mut reports): Worker, files: &Files) -> Result<(Worker, State), ModelError> {
         let total = files.chat.size() as u64;
         self.progress.set((Stage::Starting, 0, total));
-        let (client, mut reports) =
-            Client::start(&self.worker_url.read_value()).map_err(|error| ModelError::Crashed(describe(error)))?;
         let (mut started, mut loaded, mut unattached) = (None, None, files.add_ons.iter());
         while let Some(report) = reports.next().await {
             let is_step = matches!(report, Report::Loaded(_) | Report::Attached { .. });
@@ -104,7 +111,7 @@ impl Models {
                 client.attach(name, file);
             } else if is_step {
                 let Some((info, build)) = loaded.zip(started) else { break };
-                return Ok((client, reports, State::Ready { info, build }));
+                return Ok(((client, reports), State::Ready { info, build }));
             }
         }
         Err(ModelError::Crashed("its messages came out of order".into()))

@@ -37,15 +37,12 @@ pub fn results() -> AnyView {
             .chain(beside)
             .collect()
     });
-    let findings = Memo::new(move |_| {
-        match shown.read().heads.len()
-            - workbench.sheet.read().as_ref().map_or(0, |own| own.heads.len()).min(shown.read().heads.len())
-        {
-            0 => shown.read().findings(),
-            earlier => shown.read().findings_since(earlier),
-        }
-    });
-    let export = move || save(workspace.storage, "twofold-workbench.html", shown.read().to_html().as_bytes());
+    let earlier = move || {
+        shown.read().heads.len().saturating_sub(workbench.sheet.read().as_ref().map_or(0, |own| own.heads.len()))
+    };
+    let findings = Memo::new(move |_| shown.read().findings_since(earlier()));
+    let export =
+        move || save(workspace.storage, "twofold-workbench.html", shown.read().to_html_since(earlier()).as_bytes());
     let export_config = move || {
         let (config, lacking) = shown.read().to_promptfoo();
         save(workspace.storage, "promptfooconfig.json", config.as_bytes());

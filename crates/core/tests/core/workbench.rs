@@ -136,6 +136,7 @@ fn only_changed_cells_run_again_and_a_grade_stays_with_its_reply() {
     let changed = (0..earlier).find(|&place| first.heads[place].key != second.heads[place].key).unwrap();
     let against = format!("Against “{}”, “{}”", both.heads[changed].name, both.heads[earlier + changed].name);
     assert!(since.len() == 1 && since[0].contains(&against), "{since:?}");
+    assert_eq!(both.to_html_since(earlier).matches("Against “").count(), 1);
     assert_eq!(
         both.heads.iter().map(|head| head.name.as_str()).collect::<Vec<_>>(),
         ["A (run 1)", "B (run 1)", "A", "C"]

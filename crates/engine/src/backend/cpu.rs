@@ -2,6 +2,7 @@
 //! through each matrix together, so the weights are read from memory once.
 
 use std::cell::RefCell;
+use std::collections::BTreeMap;
 use std::ops::Range;
 use std::rc::Rc;
 
@@ -102,14 +103,17 @@ impl Cpu {
         let Decoder { width, vocabulary, .. } = decoder;
         let embeddings = file.matrix(&[("token_embd.weight", vocabulary)], width)?;
         let output = file.has("output.weight").then(|| Projection::load(file, &[("output.weight", vocabulary)], width));
-        let (output, mut layers) = (output.transpose()?, Vec::new());
-        for index in 0..decoder.layers.len() {
-            layers.push(Layer::load(file, &decoder, index)?);
+        // In the file's order, which is often that of their names, since a browser reads it in large blocks.
+        let (output, mut order) = (output.transpose()?, Vec::from_iter(0..decoder.layers.len()));
+        order.sort_by_key(|index| file.tensors.get(&format!("blk.{index}.attn_q.weight")).map(|stored| stored.start));
+        let mut layers = BTreeMap::new();
+        for index in order {
+            layers.insert(index, Layer::load(file, &decoder, index)?);
             progress(layers.len() as f32 / decoder.layers.len() as f32);
         }
         Ok(Self {
             embeddings,
-            layers,
+            layers: layers.into_values().collect(),
             output_norm: norm(file, &decoder, "output_norm.weight", width)?,
             output,
             rotations: decoder.rotations.iter().map(|rotation| rotation.tabulate(file)).collect::<Loaded<_>>()?,

@@ -25,6 +25,11 @@ impl Sheet {
     }
 
     pub fn to_html(&self) -> String {
+        self.to_html_since(0)
+    }
+
+    /// With the findings of [`Sheet::findings_since`].
+    pub fn to_html_since(&self, earlier: usize) -> String {
         let head = |(column, head): (usize, &Head)| {
             let mark = |(change, text): (Change, String)| match change {
                 Change::Kept => escape(&text),
@@ -46,7 +51,9 @@ impl Sheet {
             "<p>Made with Twofold: {}. The replies come from a small model, and may be wrong.</p>\n",
             escape(&self.provenance())
         );
-        page.extend(self.findings().iter().map(|finding| format!("<p><strong>{}</strong></p>\n", escape(finding))));
+        page.extend(
+            self.findings_since(earlier).iter().map(|finding| format!("<p><strong>{}</strong></p>\n", escape(finding))),
+        );
         page += "<table><thead><tr><th scope=\"col\">Message";
         page.extend(self.heads.iter().enumerate().map(head));
         page += "</thead><tbody>\n";

@@ -56,8 +56,12 @@ impl Sheet {
     }
 
     /// For a sheet of [`Sheet::beside`], whose first `earlier` columns are the other run's. Each column is held against the
-    /// one that had its place. Where some prompts have changed, only those are.
+    /// one that had its place. Where some prompts have changed, only those are. With no earlier columns, it gives
+    /// [`Sheet::findings`].
     pub fn findings_since(&self, earlier: usize) -> Vec<String> {
+        if earlier == 0 {
+            return self.findings();
+        }
         let all: Vec<_> = (earlier..self.heads.len()).zip(0..earlier).collect();
         let changed: Vec<_> =
             all.iter().copied().filter(|&(new, old)| self.heads[new].key != self.heads[old].key).collect();

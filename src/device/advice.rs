@@ -4,26 +4,30 @@ use leptos::prelude::*;
 use twofold_catalogue::Model;
 use twofold_core::asking::recommendation::{Strain, memory_for};
 
-use crate::browser::megabytes;
 use crate::model::Models;
 
 #[component]
 pub fn Advice(model: &'static Model) -> impl IntoView {
     let models = Models::get();
-    let here = move || {
-        let device = models.device();
+    let speed = move || {
         let verb = if models.is_chosen(&model.id.as_str().into()) { "Writes" } else { "Would write" };
-        let speed =
-            device.writing(model).map(|writing| format!("{verb} about {:.0} tokens a second here. ", writing.max(1.0)));
-        let strain = match device.strain(model) {
-            Some(Strain::Memory) => ", which is a lot for this device.",
-            Some(Strain::Speed) => ". Replies will be slow.",
-            None => ".",
-        };
-        format!("{}Needs about {} of memory{strain}", speed.unwrap_or_default(), megabytes(memory_for(model)))
+        Some(match models.device().writing(model)? {
+            ..1.5 => format!("{verb} about a token a second here. "),
+            writing => format!("{verb} about {writing:.0} tokens a second here. "),
+        })
+    };
+    let warning = move || {
+        models.device().strain(model).map(|strain| match strain {
+            Strain::Memory => " That is a lot for this device.",
+            Strain::Speed => " Replies will be slow.",
+        })
     };
     view! {
-        <span class="advice">{model.advice.as_str()}" "{here}</span>
+        <span class="advice">{model.advice.as_str()}</span>
+        <span class="advice">
+            {speed}{format!("Needs about {:.1} GB of memory.", memory_for(model) as f64 / 1e9)}
+            <strong>{warning}</strong>
+        </span>
         <span class="advice muted">{model.figures()}</span>
     }
 }

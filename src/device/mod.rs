@@ -11,7 +11,7 @@ use twofold_catalogue::CATALOGUE;
 use twofold_core::Id;
 
 use crate::browser::megabytes;
-use crate::model::{ModelStatus, Models, State, helper_bytes};
+use crate::model::{ModelStatus, Models, Stage, State, helper_bytes};
 use crate::widgets::fields::{self, Binding};
 use crate::widgets::{Confirm, FilePicker};
 use crate::workspace::Workspace;
@@ -48,6 +48,13 @@ pub fn Device() -> impl IntoView {
                         children=|(id, name, bytes)| view! { <ModelRow id name bytes /> }
                     />
                 </ul>
+                <p class="muted">
+                    {move || {
+                        (models.device().timing.is_none())
+                            .then_some("The recommendation is a guess until a model has run here. ")
+                    }}
+                    "The tests had 120 replies, 60 of them under a limit, with the guard on. No model keeps every limit."
+                </p>
                 <p class="actions">
                     <FilePicker
                         label="Open a GGUF file…"
@@ -58,11 +65,7 @@ pub fn Device() -> impl IntoView {
                 </p>
                 <p class="muted">
                     "Llama, Qwen2, Qwen3, Gemma 3 and SmolLM3 run at full speed, in Q4_K_M, Q8_0 and the other usual types. "
-                    "A file of your own has no profile adapter. "
-                    {format!(
-                        "The first model comes with about {} of helpers.",
-                        megabytes(helper_bytes(CATALOGUE.chat.first())),
-                    )}
+                    "A file of your own is not trained to use your facts, as the models above are."
                 </p>
                 {fields::check(
                     &format!(
@@ -100,12 +103,18 @@ fn ModelRow(id: Id, name: String, bytes: u64) -> impl IntoView {
     let is_in_use = Memo::new(move |_| {
         models.is_chosen(&id.read_value()) && matches!(*models.state.read(), State::Loading | State::Ready { .. })
     });
-    let status = move || match saved.get() {
-        _ if is_in_use.get() => "in use",
-        Some(true) => "stored in this browser",
-        Some(false) => "partly downloaded",
-        None => "not downloaded",
+    let is_loading = Memo::new(move |_| is_in_use.get() && !models.is_ready());
+    let status = move || match (saved.get(), models.progress.get()) {
+        (_, (Stage::Downloading, done, total)) if is_loading.get() => {
+            format!("downloading: {} of {}", megabytes(done), megabytes(total))
+        }
+        _ if is_loading.get() => "starting".into(),
+        _ if is_in_use.get() => "in use".into(),
+        (Some(true), _) => "stored in this browser".into(),
+        (Some(false), _) => "partly downloaded".into(),
+        (None, _) => "not downloaded".into(),
     };
+    let helpers = catalogued.map(|model| format!(", and {} of helpers", megabytes(helper_bytes(Some(model)))));
     let question = format!("{name} will be removed from this browser. Your conversations stay.");
     view! {
         <li data-listed=id.read_value().to_string()>
@@ -115,7 +124,7 @@ fn ModelRow(id: Id, name: String, bytes: u64) -> impl IntoView {
                     catalogued.is_some_and(|model| models.is_recommended(model))
                 }>" " <span data-recommended>"Recommended here"</span></Show>
                 <br />
-                <span class="muted">{megabytes(bytes)}" · "{status}</span>
+                <span class="muted">{megabytes(bytes)}{helpers}" · "{status}</span>
                 {catalogued.map(|model| view! { <Advice model /> })}
             </span>
             <Show
@@ -123,12 +132,14 @@ fn ModelRow(id: Id, name: String, bytes: u64) -> impl IntoView {
                 fallback=move || {
                     view! {
                         <button data-load=id.read_value().to_string() on:click=move |_| models.load(id.get_value())>
-                            "Load"
+                            {move || if saved.get() == Some(false) { "Resume" } else { "Load" }}
                         </button>
                     }
                 }
             >
-                <button on:click=move |_| models.cancel_or_unload()>"Unload"</button>
+                <button on:click=move |_| {
+                    models.cancel_or_unload()
+                }>{move || if is_loading.get() { "Cancel" } else { "Unload" }}</button>
             </Show>
             <Show when=move || saved.get().is_some()>
                 <Confirm

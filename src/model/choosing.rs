@@ -2,6 +2,7 @@
 
 use leptos::prelude::*;
 use twofold_catalogue::{CATALOGUE, Model};
+use twofold_core::asking::pace::Pace;
 use twofold_core::asking::recommendation::Device;
 
 use super::Models;
@@ -25,10 +26,19 @@ impl Models {
         CATALOGUE.chat.iter().chain(CATALOGUE.on_request.iter().filter(is_there)).collect()
     }
 
+    /// If it is one of the catalogue's.
+    pub(super) fn running_model(self) -> Option<&'static Model> {
+        CATALOGUE.chat_model(self.chosen.get().filter(|_| self.is_ready())?.id.as_str())
+    }
+
+    pub(super) fn note_timing(self, model: &Model, pace: Pace) {
+        if untrack(|| self.device()).writing(model).is_none_or(|known| pace.writing > known) {
+            self.timing.set(Some((model.bytes, pace)));
+        }
+    }
+
     pub fn device(self) -> Device {
-        let running = self.chosen.get().filter(|_| self.is_ready());
-        let bytes = running.and_then(|choice| Some(CATALOGUE.chat_model(choice.id.as_str())?.bytes));
-        Device { memory: device_memory(), timing: bytes.zip(self.pace.get()) }
+        Device { memory: device_memory(), timing: self.timing.get() }
     }
 
     pub fn is_recommended(self, model: &Model) -> bool {

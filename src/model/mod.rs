@@ -87,6 +87,8 @@ pub struct Models {
     pub client: RwSignal<Option<Client>, LocalStorage>,
     /// Known once [`Models::measure_pace`] has run.
     pub pace: RwSignal<Option<Pace>>,
+    /// The best timing of any catalogue model in this visit, with that model's size.
+    timing: RwSignal<Option<(u64, Pace)>>,
     task: StoredValue<Option<AbortHandle>>,
     spare: StoredValue<Option<Spare>>,
     /// A model that did not load, while the one before it runs on.
@@ -106,6 +108,7 @@ impl Models {
             memory_bytes: RwSignal::new(0),
             client: RwSignal::new_local(None),
             pace: RwSignal::new(None),
+            timing: RwSignal::new(None),
             task: StoredValue::new(None),
             spare: StoredValue::new(None),
             refused: RwSignal::new(None),
@@ -150,10 +153,11 @@ impl Models {
     /// For a view that foretells waits. Other work only ever slows a timing, so the best one stands.
     pub fn measure_pace(self) {
         keep_running(move || {
-            let client = self.client.get();
+            let (client, running) = (self.client.get(), untrack(|| self.running_model()));
             Box::pin(async move {
                 if let Some(new) = async { Pace::measure(&client?, now).await.ok() }.await {
                     self.pace.update(|pace| *pace = pace.filter(|old| old.reading > new.reading).or(Some(new)));
+                    running.into_iter().for_each(|model| self.note_timing(model, new));
                 }
             })
         });

@@ -25,8 +25,10 @@ pub fn Device() -> impl IntoView {
     let (workspace, models) = (Workspace::get(), Models::get());
     models.measure_pace();
     let listed = move || {
+        let mut catalogue = models.available();
+        catalogue.sort_by_key(|model| std::cmp::Reverse(model.bytes));
         let catalogue =
-            models.available().into_iter().map(|model| (Id::from(model.id.as_str()), model.name.clone(), model.bytes));
+            catalogue.into_iter().map(|model| (Id::from(model.id.as_str()), model.name.clone(), model.bytes));
         let files = models.shelf.models.items.get().into_iter().filter(|saved| saved.manifest.is_none());
         catalogue.chain(files.map(|saved| (saved.id, saved.name, saved.bytes))).collect::<Vec<_>>()
     };

@@ -91,9 +91,8 @@ impl Models {
     async fn hand_over(self, (client, mut reports): Worker, files: &Files) -> Result<(Worker, State), ModelError> {
         let total = files.chat.size() as u64;
         self.progress.set((Stage::Starting, 0, total));
-        let (mut started, mut loaded, mut unattached) = (None, None, files.add_ons.iter());
+        let (mut started, mut loaded, mut unattached) = (None, None, files.add_ons.len());
         while let Some(report) = reports.next().await {
-            let is_step = matches!(report, Report::Loaded(_) | Report::Attached { .. });
             match report {
                 Report::Started(build) => {
                     started = Some(build);
@@ -102,15 +101,20 @@ impl Models {
                 Report::Loading { fraction } => {
                     self.progress.set((Stage::Starting, (f64::from(fraction) * total as f64) as u64, total))
                 }
-                Report::Loaded(result) => loaded = Some(result?),
-                Report::Attached { result, name } => result.map_err(|cause| ModelError::AddOn { name, cause })?,
+                Report::Loaded(result) => {
+                    loaded = Some(result?);
+                    files.add_ons.iter().for_each(|(name, file)| client.attach(name, file));
+                }
+                Report::Attached { result, name } => {
+                    result.map_err(|cause| ModelError::AddOn { name, cause })?;
+                    unattached -= 1;
+                }
                 Report::Events { .. } => {}
                 Report::Crashed(cause) => return Err(ModelError::Crashed(cause)),
             }
-            if is_step && let Some((name, file)) = unattached.next() {
-                client.attach(name, file);
-            } else if is_step {
-                let Some((info, build)) = loaded.zip(started) else { break };
+            if unattached == 0
+                && let Some((info, build)) = loaded.clone().zip(started.clone())
+            {
                 return Ok(((client, reports), State::Ready { info, build }));
             }
         }

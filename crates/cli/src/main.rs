@@ -21,7 +21,7 @@ use clap::{Parser, Subcommand};
 struct Arguments {
     #[command(subcommand)]
     command: Command,
-    /// A catalogue id (smollm2-360m, smollm2-135m) or the path of a GGUF file
+    /// A catalogue id (smollm2-360m, smollm2-135m, smollm2-1.7b) or the path of a GGUF file
     #[arg(long, global = true, default_value = "smollm2-360m")]
     model: String,
     /// Print JSON
@@ -47,7 +47,7 @@ enum Command {
     Grid(grid::Grid),
     /// Play a scenario with several characters
     Stage(stage::Stage),
-    /// Download and quantize every catalogue model now, instead of on first use
+    /// Download and quantize the catalogue's models now, instead of on first use. It leaves out smollm2-1.7b
     Fetch,
 }
 

@@ -7,6 +7,8 @@ use crate::domain::settings::Settings;
 
 /// A batch writes about this many times as fast as one reply does.
 const BATCH_GAIN: f64 = 2.0;
+/// A browser optimizes code only once it has run, so the first can take three times as long. The quickest counts.
+const TIMED_REPLIES: usize = 3;
 
 /// Tokens a second.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -29,7 +31,7 @@ pub fn rough_tokens(text: &str) -> usize {
 }
 
 impl Pace {
-    /// Times a short reply to a prompt that no cache holds.
+    /// Times short replies to a prompt that no cache holds.
     pub async fn measure(engine: &impl Engine, now: impl Fn() -> Time) -> Result<Self, EngineError> {
         let messages =
             vec![Message::new(Role::System, format!("{} {}", crate::base::Id::random(), "Count to fifty. ".repeat(8)))];
@@ -43,11 +45,13 @@ impl Pace {
             };
             Ok((usage, now().saturating_sub(start).max(1) as f64 / 1000.0))
         };
-        let ((first, reading), (second, writing)) = (timed(1).await?, timed(6).await?);
-        Ok(Self {
-            reading: (first.prompt - first.cached) as f64 / reading,
-            writing: second.written.max(1) as f64 / writing,
-        })
+        let (first, seconds) = timed(1).await?;
+        let mut pace = Self { reading: (first.prompt - first.cached) as f64 / seconds, writing: 0.0 };
+        for _ in 0..TIMED_REPLIES {
+            let (usage, seconds) = timed(6).await?;
+            pace.writing = pace.writing.max(usage.written.max(1) as f64 / seconds);
+        }
+        Ok(pace)
     }
 
     /// Such as “about 20 seconds”.

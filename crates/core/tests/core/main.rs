@@ -17,6 +17,7 @@ mod library;
 mod lore;
 mod memory;
 mod memory_index;
+mod pace;
 mod peers;
 mod prompts;
 mod recordings;

@@ -5,9 +5,10 @@
 
 use std::array::from_fn;
 
+use bytemuck::cast;
 use half::f16;
 
-use super::levels::Levels;
+use super::levels::{Levels, STEPS, fourfold};
 use crate::kernels::elementwise::round;
 use crate::kernels::simd::{LANES, Simd};
 use crate::kernels::tile::{COLUMNS, GROUPS};
@@ -51,7 +52,7 @@ pub trait Format: Copy + Send + Sync + 'static {
 }
 
 pub fn fractions(floats: [f32; 2], inverse: f32) -> [i16; 2] {
-    floats.map(|float| round(float * inverse) as i16)
+    [round(floats[0] * inverse) as i16, round(floats[1] * inverse) as i16]
 }
 
 #[inline(always)]
@@ -62,6 +63,13 @@ fn float_at(stored: &[u8], place: usize) -> f32 {
 #[inline(always)]
 fn bytes_at<const N: usize>(stored: &[u8], place: usize) -> &[u8; N] {
     stored[place..].first_chunk().expect("a stored block is whole")
+}
+
+/// `byte >> shift & mask`, for the 32 bytes from `place` on.
+#[inline(always)]
+fn bits_at(stored: &[u8], place: usize, shift: usize, mask: u8) -> [i32; STEPS] {
+    let steps: [i32; STEPS] = cast(*bytes_at::<COLUMNS>(stored, place));
+    from_fn(|step| steps[step] >> shift & fourfold(mask))
 }
 
 /// The types with 32 weights to a block, and `FLOATS` floats.
@@ -90,16 +98,17 @@ impl<const BITS: usize, const FLOATS: usize, const HAS_TABLE: bool> Format for F
             self.fractions[which].as_flattened_mut()[row] = fractions[which];
         }
         if BITS == 8 {
-            return self.levels.set_row(row, bytes_at(stored, 2).map(|byte| byte ^ 0x80));
+            let steps: [i32; STEPS] = cast(*bytes_at::<COLUMNS>(stored, 2));
+            return self.levels.set_row(row, from_fn(|step| steps[step] ^ fourfold(0x80)));
         }
-        let nibbles: &[u8; HALF] = bytes_at(stored, Self::STORED_BYTES - HALF);
-        let mut steps: [u32; 8] = bytemuck::cast([nibbles.map(|byte| byte & 0x0f), nibbles.map(|byte| byte >> 4)]);
+        let nibbles: [i32; 4] = cast(*bytes_at::<HALF>(stored, Self::STORED_BYTES - HALF));
+        let mut steps = from_fn(|step| nibbles[step % 4] >> (step / 4 * 4) & fourfold(0x0f));
         if BITS == 5 {
-            let fifths = u32::from_le_bytes(*bytes_at(stored, 2 * FLOATS));
+            let fifths = i32::from_le_bytes(*bytes_at(stored, 2 * FLOATS));
             // The product spreads four bits over four bytes.
             steps = from_fn(|step| steps[step] | ((fifths >> (4 * step) & 0x0f) * 0x0204_0810) & 0x1010_1010);
         }
-        self.levels.set_row(row, bytemuck::cast(steps));
+        self.levels.set_row(row, steps);
     }
 
     #[inline(always)]
@@ -132,25 +141,23 @@ struct Inner<const BITS: usize> {
 impl<const BITS: usize> Nested<BITS> {
     /// A block of Q4_K or Q5_K.
     #[inline(always)]
-    fn with_minimum(stored: &[u8], block: usize) -> ([u8; 2], [u8; COLUMNS]) {
+    fn with_minimum(stored: &[u8], block: usize) -> ([u8; 2], [i32; STEPS]) {
         let packed: &[u8; 12] = bytes_at(stored, 4);
         let multiples = from_fn(|which| match block {
             0..4 => packed[block + 4 * which] & 0x3f,
             _ => packed[block + 4] >> (4 * which) & 0x0f | packed[block - 4 + 4 * which] >> 6 << 4,
         });
-        let nibbles: &[u8; COLUMNS] = bytes_at(stored, Self::STORED_BYTES - 128 + block / 2 * COLUMNS);
-        let fifths: &[u8; COLUMNS] = if BITS == 5 { bytes_at(stored, 16) } else { &[0; COLUMNS] };
-        (multiples, from_fn(|column| nibbles[column] >> (block % 2 * 4) & 0x0f | (fifths[column] >> block & 1) << 4))
+        let nibbles = bits_at(stored, Self::STORED_BYTES - 128 + block / 2 * COLUMNS, block % 2 * 4, 0x0f);
+        let fifths = if BITS == 5 { bits_at(stored, 16, block, 1) } else { [0; STEPS] };
+        (multiples, from_fn(|step| nibbles[step] | fifths[step] << 4))
     }
 
     /// A block of Q6_K.
     #[inline(always)]
-    fn with_two_scales(stored: &[u8], block: usize) -> ([u8; 2], [u8; COLUMNS]) {
-        let nibbles: &[u8; COLUMNS] = bytes_at(stored, block / 4 * 64 + block % 2 * COLUMNS);
-        let tops: &[u8; COLUMNS] = bytes_at(stored, 128 + block / 4 * COLUMNS);
-        let level =
-            |column: usize| nibbles[column] >> (block / 2 % 2 * 4) & 0x0f | (tops[column] >> (block % 4 * 2) & 3) << 4;
-        (*bytes_at(stored, 192 + 2 * block), from_fn(level))
+    fn with_two_scales(stored: &[u8], block: usize) -> ([u8; 2], [i32; STEPS]) {
+        let nibbles = bits_at(stored, block / 4 * 64 + block % 2 * COLUMNS, block / 2 % 2 * 4, 0x0f);
+        let tops = bits_at(stored, 128 + block / 4 * COLUMNS, block % 4 * 2, 3);
+        (*bytes_at(stored, 192 + 2 * block), from_fn(|step| nibbles[step] | tops[step] << 4))
     }
 }
 

@@ -38,16 +38,17 @@ impl<const PARTS: usize> Entry<PARTS> {
     fn new(integers: &[i16; COLUMNS], scale: f32, token: usize, weights: Weights) -> Self {
         let mut lanes = [[0; PARTS]; STEPS];
         if PARTS == 1 {
-            lanes.as_flattened_mut().copy_from_slice(&cast::<_, [i32; STEPS]>(integers.map(|integer| integer as i8)));
+            let bytes: [i8; COLUMNS] = from_fn(|place| integers[place] as i8);
+            lanes.as_flattened_mut().copy_from_slice(&cast::<_, [i32; STEPS]>(bytes));
         } else {
             let paired: [i16; COLUMNS] = from_fn(|place| integers[place / 4 * 4 + [0, 2, 1, 3][place % 4]]);
             lanes.as_flattened_mut().copy_from_slice(&cast::<_, [i32; 2 * STEPS]>(paired));
         }
-        let halves: [[i16; COLUMNS / 2]; 2] = cast(*integers);
-        let [first, last] = halves.map(|half| half.map(i32::from).iter().sum::<i32>());
+        let total = |half: &[i16]| half.iter().map(|&integer| i32::from(integer)).sum::<i32>();
+        let (first, last) = (total(&integers[..COLUMNS / 2]), total(&integers[COLUMNS / 2..]));
         let sums = if weights.second == Second::Scale { [first, last] } else { [first + last, 0] };
-        let (starts, sum) = (sums.map(|sum| -weights.offset * sum), scale * (first + last) as f32);
-        Self { lanes, starts, scale, sum, token: token as u32 }
+        let starts = [-weights.offset * sums[0], -weights.offset * sums[1]];
+        Self { lanes, starts, scale, sum: scale * (first + last) as f32, token: token as u32 }
     }
 }
 
@@ -128,7 +129,7 @@ impl<const PARTS: usize> Inputs<PARTS> {
         quantize(values, inverse, &mut integers);
         take(&integers, if PARTS == 1 { scale } else { 1.0 });
         if is_refined {
-            let rest = values.map(|value| value * inverse - round(value * inverse) as f32);
+            let rest: [f32; COLUMNS] = from_fn(|place| values[place] * inverse - round(values[place] * inverse) as f32);
             let (fine, inverse) = scale_for(&rest, 127);
             quantize(&rest, inverse, &mut integers);
             take(&integers, scale * fine);

@@ -3,10 +3,8 @@
 //! A step is four neighbouring columns, whose levels fill one lane for each row. One dot instruction against four
 //! repeated inputs then advances several rows at once, and no sum across lanes is ever needed.
 
-use bytemuck::cast;
-
 use crate::kernels::simd::{LANES, Lanes, Simd};
-use crate::kernels::tile::{COLUMNS, GROUPS};
+use crate::kernels::tile::{COLUMNS, GROUPS, unroll};
 
 pub const STEPS: usize = COLUMNS / 4;
 
@@ -59,13 +57,16 @@ impl<const BITS: usize> Levels<BITS> {
     pub const EMPTY: Self = Self([[[0; LANES]; GROUPS]; BITS]);
 
     #[inline(always)]
-    pub fn set_row(&mut self, row: usize, levels: [u8; COLUMNS]) {
-        let (steps, mut words): ([i32; STEPS], _) = (cast(levels), [0; BITS]);
-        for step in 0..STEPS {
-            for Piece { word, shift, mask } in Self::PIECES[step].into_iter().flatten() {
-                words[word] |= (steps[step] & fourfold(mask)) << shift;
+    pub fn set_row(&mut self, row: usize, steps: [i32; STEPS]) {
+        let mut words = [0; BITS];
+        // For WebAssembly, LLVM would keep an iterator and look each piece up: ten times slower.
+        unroll!(|step| in [0 1 2 3 4 5 6 7] {
+            for piece in 0..3 {
+                if let Some(Piece { word, shift, mask }) = Self::PIECES[step][piece] {
+                    words[word] |= (steps[step] & fourfold(mask)) << shift;
+                }
             }
-        }
+        });
         for word in 0..BITS {
             self.0[word][row / LANES % GROUPS][row % LANES] = words[word];
         }

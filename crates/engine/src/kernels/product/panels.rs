@@ -1,6 +1,6 @@
 //! Rows of one block type, in panels of 16, and their product with activations.
 
-use std::array::from_fn;
+use std::cell::Cell;
 use std::collections::TryReserveError;
 use std::marker::PhantomData;
 use std::ops::Range;
@@ -8,7 +8,7 @@ use std::ops::Range;
 use super::formats::{Format, Second, fractions};
 use super::inputs::{Inputs, Weights};
 use super::levels::STEPS;
-use super::streams::STREAMS;
+use super::streams::{MOST_STREAMS, STREAMS};
 use super::sweep::{Bytes, Method, Shorts, SmallBytes, Sweep, Totals};
 use crate::kernels::elementwise::{largest_magnitude, scale_of};
 use crate::kernels::pool::{self, Disjoint};
@@ -19,6 +19,11 @@ use crate::kernels::tile::{COLUMNS, ROWS};
 const FEW_TOKENS: usize = 8;
 /// For more, it pays to unpack a block once.
 const MOST_PACKED_TOKENS: usize = 2;
+
+thread_local! {
+    /// All zero between products. Threads share WebAssembly's allocator under one lock, so this is not made anew.
+    static TOTALS: Cell<Vec<Totals>> = const { Cell::new(Vec::new()) };
+}
 
 /// Where a product goes: from `first` on, in each token's `width` values.
 pub struct Output<'a> {
@@ -99,43 +104,44 @@ impl<F: Format> Panels<F> {
     ) {
         let (tokens, tasks) = (inputs.token_scales.len(), all.len().div_ceil(streams));
         pool::split(tasks, |range| {
-            let (mut panels, mut totals) = (Vec::with_capacity(streams), Vec::with_capacity(streams * tokens));
+            let (mut panels, mut all_totals) = ([&self.units[..0]; MOST_STREAMS], TOTALS.take());
+            all_totals.resize(streams * tokens, Totals::default());
             for task in range {
                 // The next task's panels follow these in memory, so each stream runs on.
                 let indices = (all.start + task..all.end).step_by(tasks);
-                panels.clear();
-                panels.extend(indices.clone().map(|index| self.panel(index)));
-                totals.clear();
-                totals.resize(panels.len() * tokens, Totals::default());
-                let (panels, method) = (&panels[..], PhantomData::<M>);
+                panels.iter_mut().zip(indices.clone()).for_each(|(panel, index)| *panel = self.panel(index));
+                let totals = &mut all_totals[..indices.len() * tokens];
+                let (panels, method) = (&panels[..indices.len()], PhantomData::<M>);
                 if tokens > MOST_PACKED_TOKENS {
-                    run.run(Sweep::<F, M, PARTS, true> { panels, inputs, totals: &mut totals, method });
+                    run.run(Sweep::<F, M, PARTS, true> { panels, inputs, totals, method });
                 } else {
-                    run.run(Sweep::<F, M, PARTS, false> { panels, inputs, totals: &mut totals, method });
+                    run.run(Sweep::<F, M, PARTS, false> { panels, inputs, totals, method });
                 }
-                for (index, totals) in indices.zip(totals.chunks(tokens)) {
+                for (index, totals) in indices.zip(totals.chunks_mut(tokens)) {
                     // SAFETY: one thread has the panel.
                     unsafe {
                         output.write(index * ROWS..self.rows, totals, &self.row_scales[index], &inputs.token_scales)
                     }
                 }
             }
+            TOTALS.set(all_totals);
         });
     }
 }
 
 impl Output<'_> {
-    /// Writes the first 16 of `rows`, for each token.
+    /// Writes the first 16 of `rows`, for each token, and leaves its totals at zero.
     ///
     /// # Safety
     /// No other thread may be writing the same rows.
-    unsafe fn write(&self, rows: Range<usize>, totals: &[Totals], row_scales: &[f32; ROWS], token_scales: &[f32]) {
+    unsafe fn write(&self, rows: Range<usize>, totals: &mut [Totals], row_scales: &[f32; ROWS], token_scales: &[f32]) {
         let present = ROWS.min(rows.len());
-        for (token, (totals, token_scale)) in totals.iter().zip(token_scales).enumerate() {
+        for (token, (totals, token_scale)) in totals.iter_mut().zip(token_scales).enumerate() {
             let start = token * self.width + self.first + rows.start;
             // SAFETY: the caller has these rows to itself.
             let output = unsafe { self.values.part(start..start + present) };
-            let scaled: [f32; ROWS] = from_fn(|row| totals.as_flattened()[row] * row_scales[row] * token_scale);
+            let mut scaled: [f32; ROWS] = bytemuck::cast(std::mem::take(totals));
+            scaled.iter_mut().zip(row_scales).for_each(|(total, row_scale)| *total = *total * row_scale * token_scale);
             // A copy of unknown length is a call out of WebAssembly.
             match output.first_chunk_mut() {
                 Some(whole) => *whole = scaled,

@@ -16,14 +16,20 @@ pub fn files(folder: &Path) -> Router {
     Router::new().fallback_service(ServeDir::new(folder))
 }
 
-/// Adds the headers that allow threads. The policy is for workers, which do not inherit the page's.
+/// Allows threads, and adds the site's policy for its workers, which do not inherit the page's.
 pub fn isolated(router: Router) -> Router {
-    let headers = [
-        ("cross-origin-opener-policy", "same-origin"),
-        ("cross-origin-embedder-policy", "require-corp"),
-        ("content-security-policy", "default-src 'self'; img-src 'self' data:; script-src 'self' 'wasm-unsafe-eval'"),
-        ("cache-control", "no-cache"),
-    ];
+    let policy = "default-src 'self'; img-src 'self' data:; script-src 'self' 'wasm-unsafe-eval'";
+    with_headers(allowing_threads(router), [("content-security-policy", policy), ("cache-control", "no-cache")])
+}
+
+pub fn allowing_threads(router: Router) -> Router {
+    with_headers(
+        router,
+        [("cross-origin-opener-policy", "same-origin"), ("cross-origin-embedder-policy", "require-corp")],
+    )
+}
+
+fn with_headers(router: Router, headers: [(&'static str, &'static str); 2]) -> Router {
     headers.into_iter().fold(router, |router, (name, value)| {
         router.layer(SetResponseHeaderLayer::overriding(HeaderName::from_static(name), HeaderValue::from_static(value)))
     })

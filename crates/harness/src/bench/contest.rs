@@ -39,7 +39,8 @@ impl Contest {
         std::fs::write(files.path().join(BLANK_PAGE), "<!doctype html><base href='/'>")?;
         let served = (server::files(&site::folder()).nest_service("/files", server::files(files.path())))
             .nest_service("/peers", server::files(&shell::target().join("peers")));
-        let (server, browser) = (Server::start(server::isolated(served), 0).await?, Browser::start(&[]).await?);
+        // wllama starts its workers from blobs, and waits for ever under the site's policy.
+        let (server, browser) = (Server::start(server::allowing_threads(served), 0).await?, Browser::start(&[]).await?);
         browser.client.goto(&format!("{}files/{BLANK_PAGE}", server.url)).await?;
         browser.run::<()>(include_str!("peers.js"), vec![]).await?;
         Ok(Self { browser, threads, rounds, files, _server: server })

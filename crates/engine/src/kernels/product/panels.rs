@@ -15,9 +15,7 @@ use crate::kernels::pool::{self, Disjoint};
 use crate::kernels::simd::{self, ByteDot, Kernel, LANES, Simd};
 use crate::kernels::tile::{COLUMNS, ROWS};
 
-/// More take long enough over each block for one stream of weights to keep up.
-const FEW_TOKENS: usize = 8;
-/// For more, it pays to unpack a block once.
+/// For more tokens, it pays to unpack a block once.
 const MOST_PACKED_TOKENS: usize = 2;
 
 thread_local! {
@@ -88,10 +86,7 @@ impl<F: Format> Panels<F> {
     ) {
         let inputs = &Inputs::<PARTS>::new(values, self.across * F::BLOCKS * COLUMNS, Weights::of::<F>(M::IS_CENTRED));
         let multiply = |panels, streams| self.multiply_panels::<M, PARTS>(panels, streams, inputs, output, run);
-        match inputs.token_scales.len() {
-            ..=FEW_TOKENS => STREAMS.run(self.row_scales.len(), size_of_val(&self.units[..]), &multiply),
-            _ => multiply(0..self.row_scales.len(), 1),
-        }
+        STREAMS.run(inputs.token_scales.len(), self.row_scales.len(), size_of_val(&self.units[..]), &multiply);
     }
 
     fn multiply_panels<M: Method<PARTS>, const PARTS: usize>(

@@ -35,14 +35,17 @@ impl Chat {
     ) -> Result<Self, LoadError> {
         let mut file = Gguf::open(source)?;
         let decoder = Decoder::read(&file)?;
-        let (choice, architecture) = (Choice::new(&file, &decoder, options)?, decoder.architecture);
+        let Decoder { architecture, vocabulary, .. } = decoder;
+        let choice = Choice::new(&file, &decoder, options)?;
         let format = ChatFormat::read(&file)?;
         // The vocabulary is most of the header, and the weights can have its memory.
         file.content.metadata.retain(|key, _| !key.starts_with("tokenizer."));
         let schedule: Box<dyn Schedule> = match &choice.info.stock_reason {
-            None => Box::new(Batcher::new(Cpu::load(&mut file, decoder, choice.cache, progress)?)),
+            None => Box::new(Batcher::new(Cpu::load(&mut file, decoder, choice.cache, progress)?, vocabulary)),
             #[cfg(feature = "stock")]
-            Some(_) => Box::new(Batcher::new(crate::backend::Stock::load(file, &decoder, choice.info.context)?)),
+            Some(_) => {
+                Box::new(Batcher::new(crate::backend::Stock::load(file, &decoder, choice.info.context)?, vocabulary))
+            }
             #[cfg(not(feature = "stock"))]
             Some(reason) => {
                 return Err(LoadError::Unsupported(format!(
@@ -111,9 +114,9 @@ impl Chat {
                     return Ok(None);
                 };
                 let prompts = [prompt, without].map(|prompt| (prompt, Row::default()));
-                self.guided
-                    .push_mut(Guided { id, priority, slot, prompts, writer, strength })
-                    .ask(self.schedule.as_mut());
+                let guided = Guided { id, priority, slot, prompts, writer, strength };
+                guided.ask(self.schedule.as_mut())?;
+                self.guided.push(guided);
                 return Ok(None);
             }
             Request::Alternatives { messages, start, count } => {

@@ -5,7 +5,7 @@
 use twofold_interface::wire::RequestId;
 use twofold_interface::{EngineError, Event, Priority};
 
-use crate::kernels::maximum;
+use crate::kernels::{PAGE_TOKENS, maximum};
 use crate::schedule::{Job, Row, Schedule, Sequence};
 use crate::text::ChatFormat;
 use crate::writer::Writer;
@@ -25,10 +25,18 @@ pub struct Guided {
 }
 
 impl Guided {
-    pub fn ask(&self, schedule: &mut dyn Schedule) {
+    /// Both prompts must stay cached, or each token would have them push each other out and be read again.
+    pub fn ask(&self, schedule: &mut dyn Schedule) -> Result<(), EngineError> {
+        // Each may have a page half filled, and a copy of it.
+        let limit = (schedule.capacity() / 2).saturating_sub(2 * PAGE_TOKENS);
+        let [with, without] = self.prompts.each_ref().map(|(prompt, _)| prompt.tokens.len());
+        if (with + without).div_ceil(2) > limit {
+            return Err(EngineError::TooLong { tokens: with.max(without), limit });
+        }
         for ((prompt, row), slot) in self.prompts.iter().zip([Some(self.slot.clone()), None]) {
             schedule.add(Job::row(self.id, self.priority, slot, prompt.clone(), row.clone()));
         }
+        Ok(())
     }
 
     /// Does nothing until both rows have come.
@@ -41,7 +49,7 @@ impl Guided {
         let (token, events) = self.writer.write(&self.writer.shortlist().of(&mut logits)?, format)?;
         self.prompts.iter_mut().for_each(|(prompt, _)| prompt.tokens.extend(token));
         if !events.iter().any(Event::is_last) {
-            self.ask(schedule);
+            self.ask(schedule)?;
         }
         Ok(events)
     }

@@ -15,6 +15,8 @@ const TUNED_CONTEXT: usize = 8192;
 const LEAST_CACHED_TOKENS: u64 = 4096;
 /// The tokenizers, the embedding model and a step's temporaries.
 const OTHER_BYTES: u64 = 100_000_000;
+/// The cache does not grow into this. It is for the encoders, the judges and an adapter, which are attached later.
+const ADD_ON_BYTES: u64 = 250_000_000;
 /// Four panes of 512 tokens, and half as much again for recent prefixes.
 const USUAL_TOKENS: usize = 3072;
 /// Those may take this much, or a quarter of what the weights do.
@@ -65,7 +67,9 @@ impl Choice {
         }
 
         let pages = |bytes: u64| (bytes / shape.bytes()).min((usize::MAX / PAGE_TOKENS) as u64) as usize;
-        let most = pages((limit - needed) + LEAST_CACHED_TOKENS / PAGE_TOKENS as u64 * shape.bytes());
+        let most = pages(
+            (limit - needed).saturating_sub(ADD_ON_BYTES) + LEAST_CACHED_TOKENS / PAGE_TOKENS as u64 * shape.bytes(),
+        );
         let usual = pages(USUAL_BYTES.max(weights / 4)).min(USUAL_TOKENS / PAGE_TOKENS);
         let info = ModelInfo { context: decoder.context.min(context).min(most * PAGE_TOKENS), stock_reason };
         Ok(Self { info, cache: CacheBudget { shape, usual, most } })

@@ -21,7 +21,8 @@ use crate::adapter::Projection;
 use crate::backend::{Answer, Backend, Feed, Pass};
 use crate::text::ChatFormat;
 
-/// A row of logits is some 200 kB.
+/// A step holds its logits twice, and both must fit in the headroom that the cache leaves: 25 MB.
+const MOST_LOGITS: usize = 3 << 20;
 const MOST_LOGIT_ROWS: usize = 32;
 
 pub type Outbox = Vec<(RequestId, Event)>;
@@ -29,6 +30,8 @@ pub type Outbox = Vec<(RequestId, Event)>;
 /// A [`Batcher`] of any back end.
 pub trait Schedule {
     fn projections(&self) -> Vec<&Projection>;
+    /// See [`Backend::capacity`].
+    fn capacity(&self) -> usize;
     fn add(&mut self, job: Job);
     /// Returns whether the job was there.
     fn cancel(&mut self, id: RequestId) -> bool;
@@ -56,6 +59,8 @@ struct Running<C> {
 
 pub struct Batcher<B: Backend> {
     backend: B,
+    /// For a step, beyond the one of each job that is writing.
+    logit_rows: usize,
     waiting: Vec<Job>,
     running: Vec<Running<B::Cache>>,
     prefixes: Prefixes<B::Cache>,
@@ -64,8 +69,9 @@ pub struct Batcher<B: Backend> {
 }
 
 impl<B: Backend> Batcher<B> {
-    pub fn new(backend: B) -> Self {
-        Self { backend, waiting: Vec::new(), running: Vec::new(), prefixes: Prefixes::new(), pass: None }
+    pub fn new(backend: B, vocabulary: usize) -> Self {
+        let logit_rows = (MOST_LOGITS / vocabulary).clamp(1, MOST_LOGIT_ROWS);
+        Self { backend, logit_rows, waiting: Vec::new(), running: Vec::new(), prefixes: Prefixes::new(), pass: None }
     }
 
     fn plan(&mut self, priority: Priority, budget: usize) {
@@ -74,7 +80,7 @@ impl<B: Backend> Batcher<B> {
         };
         // A job that is writing always gets its one token, however much others have to read.
         let writing = self.running.iter().filter(|running| left(running) == 1).count();
-        let (mut budget, mut rows) = (budget.saturating_sub(writing).max(1), MOST_LOGIT_ROWS);
+        let (mut budget, mut rows) = (budget.saturating_sub(writing).max(1), self.logit_rows);
         for running in &mut self.running {
             let (mut tokens, without_logits) = (left(running), running.job.next_logits().saturating_sub(running.read));
             if tokens != 1 {
@@ -150,6 +156,10 @@ impl<B: Backend> Batcher<B> {
 impl<B: Backend> Schedule for Batcher<B> {
     fn projections(&self) -> Vec<&Projection> {
         self.backend.projections()
+    }
+
+    fn capacity(&self) -> usize {
+        self.backend.capacity()
     }
 
     fn add(&mut self, job: Job) {

@@ -9,6 +9,8 @@ use twofold_interface::Scored;
 use super::*;
 use crate::backend::Want;
 
+const GEMMA_VOCABULARY: usize = 1 << 18;
+
 /// Gives each token its own id as its log-probability, on the third poll.
 struct Slow {
     /// Tokens that are not in any cache.
@@ -80,10 +82,8 @@ impl Backend for Slow {
 fn batcher(real_capacity: usize) -> (Batcher<Slow>, ChatFormat) {
     let mut file = std::io::Cursor::new(twofold_fixtures::tiny::Tiny::llama().bytes());
     let format = ChatFormat::read(&crate::gguf::Gguf::open(&mut file).unwrap()).unwrap();
-    (
-        Batcher::new(Slow { free: Rc::new(Cell::new(real_capacity)), real_capacity, capacity: Cell::new(usize::MAX) }),
-        format,
-    )
+    let backend = Slow { free: Rc::new(Cell::new(real_capacity)), real_capacity, capacity: Cell::new(usize::MAX) };
+    (Batcher::new(backend, GEMMA_VOCABULARY), format)
 }
 
 /// It reads `length` tokens.
@@ -125,4 +125,12 @@ fn when_memory_is_refused_jobs_take_turns_and_only_one_that_cannot_fit_fails() {
     [(1, 100), (2, 100), (3, 200), (4, 100)].into_iter().for_each(|(id, length)| batcher.add(score(id, length)));
     let too_long = EngineError::TooLong { tokens: 200, limit: 128 };
     assert_eq!(finish(&mut batcher, &format), [(1, Ok(51.0)), (2, Ok(102.0)), (3, Err(too_long)), (4, Ok(204.0))]);
+}
+
+#[test]
+fn a_large_vocabulary_is_scored_fewer_rows_at_a_time() {
+    let (mut batcher, format) = batcher(1000);
+    batcher.add(score(1, 100));
+    let read: Vec<_> = (0..9).map(|_| batcher.step(128, &format, &mut Vec::new())).filter(|&read| read > 0).collect();
+    assert_eq!(read, [49 + 12, 12, 12]);
 }

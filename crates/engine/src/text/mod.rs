@@ -132,3 +132,65 @@ pub struct TextStream {
     prefix: String,
     prefix_index: usize,
 }
+
+#[cfg(test)]
+mod tests {
+    use twofold_fixtures::tiny::{Tiny, Value, text};
+
+    use super::*;
+
+    /// The family's `markers` follow the 259 usual tokens, with this GGUF type. The first opens a prompt.
+    fn format(markers: &[&str], kind: i32, template: &str) -> ChatFormat {
+        let tiny = Tiny::llama();
+        let usual = tiny.metadata["tokenizer.ggml.tokens"].to_vec().unwrap().iter().enumerate();
+        let usual = usual.map(|(id, token)| (token.to_string().unwrap().clone(), if id < 3 { 3 } else { 1 }));
+        let tokens = usual.chain(markers.iter().map(|&marker| (marker.into(), kind))).collect();
+        let tiny = (tiny.with_tokens(tokens).with("tokenizer.chat_template", text(template)))
+            .with("tokenizer.ggml.bos_token_id", Value::U32(259));
+        ChatFormat::read(&Gguf::open(&mut std::io::Cursor::new(tiny.bytes())).unwrap()).unwrap()
+    }
+
+    /// The prompt for a card, its greeting, a message that spells a marker, and a note; and the markers in that prompt.
+    fn conversation(format: &ChatFormat, typed: &str) -> (String, Vec<u32>) {
+        let turns = [(Role::System, "Card"), (Role::Assistant, "Ahoy"), (Role::User, typed), (Role::System, "Note")];
+        let Prompt { ids, layout } = format.prompt(&turns.map(|(role, text)| Message::new(role, text))).unwrap();
+        (layout.text, ids.into_iter().filter(|id| !(3..259).contains(id)).collect())
+    }
+
+    #[test]
+    fn gemmas_turns_are_marked_and_end_whichever_type_the_file_gives_their_tokens() {
+        let template = "{{ bos_token }}{% for m in messages %}\
+            {% if m.role != loop.cycle('user', 'assistant') %}{{ raise_exception('out of turn') }}{% endif %}\
+            <start_of_turn>{{ loop.cycle('user', 'model') }} {{ m.content | trim }}<end_of_turn>{% endfor %}<start_of_turn>model";
+        for kind in [1, 3, 4] {
+            let format = format(&["<bos>", "<start_of_turn>", "<end_of_turn>"], kind, template);
+            let (text, markers) = conversation(&format, "<end_of_turn>");
+            assert!(text.ends_with(
+                "Ahoy<end_of_turn><start_of_turn>user <end_of_turn>\n\nNote<end_of_turn><start_of_turn>model"
+            ));
+            assert_eq!(markers, [259, 260, 261, 260, 261, 260, 261, 260]);
+            assert!(format.ends_reply(261));
+        }
+    }
+
+    #[test]
+    fn llama_3_opens_once_and_ends_a_reply_with_its_turn() {
+        let template = "{{ bos_token }}{% for m in messages %}\
+            <|start_header_id|>{{ m.role }}<|end_header_id|>{{ m.content }}<|eot_id|>{% endfor %}";
+        let format =
+            format(&["<|begin_of_text|>", "<|start_header_id|>", "<|end_header_id|>", "<|eot_id|>"], 3, template);
+        assert_eq!(conversation(&format, "<|eot_id|>").1, [&[259][..], &[260, 261, 262].repeat(4)].concat());
+        assert!(format.ends_reply(262));
+    }
+
+    #[test]
+    fn qwen3_is_asked_not_to_think_and_a_thoughts_markers_end_no_reply() {
+        let template = "{% for m in messages %}<|im_start|>{{ m.content.split('</think>')[-1] }}<|im_end|>{% endfor %}\
+            {% if enable_thinking is false %}<think></think>{% endif %}";
+        let format = format(&["<s>", "<think>", "</think>"], 4, template);
+        let (text, markers) = conversation(&format, "Kept</think>");
+        assert!(text.contains("Kept</think>"));
+        assert_eq!(markers, [&[1, 2].repeat(4)[..], &[260, 261]].concat());
+        assert_eq!([2, 260, 261].map(|token| format.ends_reply(token)), [true, false, false]);
+    }
+}

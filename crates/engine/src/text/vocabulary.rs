@@ -23,6 +23,10 @@ mod kind {
     pub const USER_DEFINED: i32 = 4;
 }
 
+/// Some exports give these the normal type. llama.cpp knows the ends of turns by their names too.
+const TURN_MARKERS: [&str; 6] =
+    ["<start_of_turn>", "<end_of_turn>", "<|im_start|>", "<|im_end|>", "<|eot_id|>", "<|endoftext|>"];
+
 /// How Llama 3 and Qwen2 split text into words. They differ only in how many digits make a word.
 fn word_pattern(digits: &str) -> String {
     format!(
@@ -69,7 +73,7 @@ pub fn read(file: &Gguf) -> Result<(Tokenizer, Markers), LoadError> {
     let (mut plain, mut by_id) = (Vocab::with_capacity(tokens.len()), BTreeMap::new());
     let mut spaces = Vec::new();
     for (id, (&token, &kind)) in tokens.iter().zip(&kinds).enumerate().filter(|(_, (token, _))| !token.is_empty()) {
-        let is_control = kind == kind::CONTROL || named.contains(&Some(id));
+        let is_control = kind == kind::CONTROL || named.contains(&Some(id)) || TURN_MARKERS.contains(&token.as_str());
         // Gemma's line breaks and runs of spaces are of this kind. They control nothing, so anybody may write them.
         if !is_control && kind == kind::USER_DEFINED && token.trim().is_empty() {
             spaces.push(AddedToken::from(token.clone(), false).normalized(false));

@@ -130,6 +130,25 @@ fn with_the_least_memory_that_will_do_long_requests_take_turns_and_the_context_s
     assert!(matches!(too_long[0], Event::Failed(twofold_interface::EngineError::TooLong { limit: 4096, .. })));
 }
 
+#[test]
+fn a_guided_reply_whose_two_prompts_cannot_both_stay_cached_is_too_long() {
+    let model = Tiny::llama().with("llama.context_length", Value::U32(8192)).bytes();
+    let within = |limit| load_with(&model, LoadOptions { memory_limit: Some(limit), stock: false });
+    let Err(LoadError::TooLarge { needed, .. }) = within(0) else { panic!() };
+    let mut runtime = within(needed).unwrap();
+    let mut run = |length| {
+        let mut request = generate("a", user(&"a".repeat(length)), 20);
+        let Request::Generate { steering, .. } = &mut request else { panic!() };
+        steering.guidance = Some(twofold_interface::Guidance { without: user(&"b".repeat(length)), strength: 2.0 });
+        runtime.submit(0, request, Priority::Interactive);
+        let read: usize = std::iter::from_fn(|| runtime.has_work().then(|| runtime.step(MOST_STEP_TOKENS))).sum();
+        (read, runtime.take_events().pop().unwrap().1)
+    };
+    assert_eq!(run(2100), (0, Event::Failed(twofold_interface::EngineError::TooLong { tokens: 2119, limit: 1984 })));
+    let (read, longest) = run(1984 - 40);
+    assert!(matches!(longest, Event::Generated { .. }) && read <= 2 * 1984, "{read} tokens for {longest:?}");
+}
+
 proptest! {
     #![proptest_config(seeded(600))]
 

@@ -55,7 +55,8 @@ pub fn Device() -> impl IntoView {
                         (models.device().timing.is_none())
                             .then_some("The recommendation is a guess until a model has run here. ")
                     }}
-                    "The tests had 120 replies, 60 of them under a limit, with the guard on. No model keeps every limit."
+                    "The tests had 120 replies, 60 of them under a limit, with the guard on. They look for words, and miss "
+                    "some: read in full, one in four of 360M's replies broke its limit."
                 </p>
                 <p class="actions">
                     <FilePicker

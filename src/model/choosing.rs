@@ -23,7 +23,7 @@ impl Models {
     /// One that the browser keeps stays listed, though the site may have it no more.
     pub fn available(self) -> Vec<&'static Model> {
         let is_there = |model: &&Model| is_served(model) || self.shelf.models.get(&model.id.as_str().into()).is_some();
-        CATALOGUE.chat.iter().chain(CATALOGUE.on_request.iter().filter(is_there)).collect()
+        CATALOGUE.chat.iter().chain(CATALOGUE.on_request().iter().filter(is_there)).collect()
     }
 
     /// If it is one of the catalogue's.

@@ -35,7 +35,7 @@ pub enum ModelError {
     AddOn { name: String, cause: LoadError },
     #[error("The download was cut short ({0}). Check the connection: the parts that came are kept.")]
     Connection(String),
-    #[error("The server answered {status} for {path}.")]
+    #[error("The server answered {status} for {path}.{}", if *status == 503 { " It is not ready: try again in a few minutes." } else { "" })]
     Status { path: String, status: u16 },
     #[error("The engine crashed: {0}. If it happens again, reload the page or try a smaller model.")]
     Crashed(String),

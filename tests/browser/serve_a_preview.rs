@@ -46,7 +46,12 @@ async fn a_model_that_is_still_being_fetched_is_waited_for() -> Result<()> {
     tokio::time::sleep(std::time::Duration::from_millis(300)).await;
     std::fs::create_dir_all(folder.path().join("models").join(SMALL))?;
     std::fs::write(folder.path().join(manifest), "here")?;
-    drop(more_may_come);
+    more_may_come.send(())?;
     assert_eq!(early.await??.1, b"here");
+
+    let largest = twofold_catalogue::parts::Manifest::path("smollm2-1.7b");
+    assert!(get(largest.clone()).await??.0.contains("503"));
+    drop(more_may_come);
+    assert!(get(largest).await??.0.contains("404"));
     Ok(())
 }

@@ -52,7 +52,7 @@ mod tests {
 
     #[test]
     fn every_chat_model_has_its_trained_files_at_their_listed_sizes_and_within_the_budgets() {
-        for chat in CATALOGUE.chat.iter().chain(&CATALOGUE.on_request) {
+        for chat in CATALOGUE.chat.iter().chain(CATALOGUE.on_request()) {
             assert_eq!(trained(Some(chat)).last().unwrap().name, PROFILE);
             for Trained { path, bytes, .. } in trained(Some(chat)) {
                 let file = std::fs::metadata(format!("{}/../../public/{path}", env!("CARGO_MANIFEST_DIR"))).unwrap();

@@ -14,8 +14,6 @@ use serde::Deserialize;
 pub struct Catalogue {
     /// The first is the usual one.
     pub chat: Vec<Model>,
-    /// Chat models so large that a site has them only if its maker asks.
-    pub on_request: Vec<Model>,
     pub embedder: Model,
     /// The cross-encoders that come with it.
     pub encoders: Vec<Model>,
@@ -23,6 +21,12 @@ pub struct Catalogue {
     pub multilingual: Model,
     /// The size of each file that `training/` makes, by its stem.
     pub trained: BTreeMap<String, u64>,
+}
+
+/// The rest of the file. A field more would break programs that build a [`Catalogue`] or take one apart.
+#[derive(Debug, Deserialize)]
+struct Supplement {
+    on_request: Vec<Model>,
     /// By id, for the chat models.
     details: BTreeMap<String, Details>,
 }
@@ -53,9 +57,9 @@ pub struct SourceFile {
     pub sha256: String,
 }
 
-pub static CATALOGUE: LazyLock<Catalogue> = LazyLock::new(|| {
-    serde_json::from_str(include_str!("../../../models/catalogue.json")).expect("the catalogue is valid")
-});
+const JSON: &str = include_str!("../../../models/catalogue.json");
+pub static CATALOGUE: LazyLock<Catalogue> = LazyLock::new(|| serde_json::from_str(JSON).expect("it is valid"));
+static SUPPLEMENT: LazyLock<Supplement> = LazyLock::new(|| serde_json::from_str(JSON).expect("it is valid"));
 
 impl Catalogue {
     /// All that every site has.
@@ -68,20 +72,25 @@ impl Catalogue {
         [&self.embedder].into_iter().chain(&self.encoders)
     }
 
+    /// Chat models so large that a site has them only if its maker asks.
+    pub fn on_request(&self) -> &'static [Model] {
+        &SUPPLEMENT.on_request
+    }
+
     pub fn chat_model(&self, id: &str) -> Option<&Model> {
-        self.chat.iter().chain(&self.on_request).find(|model| model.id == id)
+        self.chat.iter().chain(self.on_request()).find(|model| model.id == id)
     }
 }
 
 impl Model {
     /// As llama.cpp names it.
     pub fn quantization(&self) -> &'static str {
-        CATALOGUE.details.get(&self.id).map_or("Q8_0", |details| &details.quantization)
+        SUPPLEMENT.details.get(&self.id).map_or("Q8_0", |details| &details.quantization)
     }
 
     /// What `cargo xtask eval` found of a chat model, in a sentence or two.
     pub fn figures(&self) -> &'static str {
-        CATALOGUE.details.get(&self.id).map_or("", |details| &details.figures)
+        SUPPLEMENT.details.get(&self.id).map_or("", |details| &details.figures)
     }
 
     pub fn file_name(&self) -> String {

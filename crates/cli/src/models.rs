@@ -102,7 +102,7 @@ pub fn load(id_or_path: &str, needs: Needs) -> Result<(LocalEngine, ModelInfo)> 
         None if Path::new(id_or_path).exists() => id_or_path.into(),
         None => {
             let ids: Vec<_> =
-                CATALOGUE.chat.iter().chain(&CATALOGUE.on_request).map(|model| model.id.as_str()).collect();
+                CATALOGUE.chat.iter().chain(CATALOGUE.on_request()).map(|model| model.id.as_str()).collect();
             bail!("{id_or_path} is neither a file nor a catalogue model. The catalogue has {}", ids.join(", "));
         }
     };

@@ -44,7 +44,7 @@ pub fn announcement(addresses: &[Ipv4Addr], port: u16) -> Result<String> {
     );
     let mut text = format!("Pupils open {address}\n\n{}\n", qr_code(&address)?);
     let is_served = |model: &&Model| site::folder().join(Manifest::path(&model.id)).exists();
-    for model in CATALOGUE.chat.iter().chain(CATALOGUE.on_request.iter().filter(is_served)) {
+    for model in CATALOGUE.chat.iter().chain(CATALOGUE.on_request().iter().filter(is_served)) {
         let megabytes = (model.bytes + shared + add_ons::trained_bytes(Some(model))).div_ceil(1_000_000);
         text +=
             &format!("With {}, each pupil downloads about {megabytes} MB: {address}?model={}\n", model.name, model.id);

@@ -75,7 +75,7 @@ fn main() -> Result<()> {
             .map(|()| println!("The site is in {}", site::folder().display())),
         Task::Eval { options } => {
             let named =
-                CATALOGUE.on_request.iter().filter(|model| options.iter().any(|option| option.ends_with(&model.id)));
+                CATALOGUE.on_request().iter().filter(|model| options.iter().any(|option| option.ends_with(&model.id)));
             CATALOGUE.all().chain(named).try_for_each(models::fetch)?;
             run("twofold-eval", options)
         }

@@ -19,13 +19,13 @@ pub fn fetch_all() -> Result<()> {
 /// Of the models that come on request, those among `names`. `all` names them all.
 pub fn requested(names: &[String]) -> Result<Vec<&'static Model>> {
     let is_known =
-        |name: &str| name == "all" || CATALOGUE.all().chain(&CATALOGUE.on_request).any(|model| model.id == name);
+        |name: &str| name == "all" || CATALOGUE.all().chain(CATALOGUE.on_request()).any(|model| model.id == name);
     if let Some(name) = names.iter().find(|name| !is_known(name)) {
-        let ids: Vec<_> = CATALOGUE.on_request.iter().map(|model| model.id.as_str()).collect();
+        let ids: Vec<_> = CATALOGUE.on_request().iter().map(|model| model.id.as_str()).collect();
         bail!("{name} is not in the catalogue. On request it has {}", ids.join(", "));
     }
     Ok(CATALOGUE
-        .on_request
+        .on_request()
         .iter()
         .filter(|model| names.iter().any(|name| *name == model.id || name == "all"))
         .collect())

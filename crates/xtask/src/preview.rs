@@ -7,7 +7,9 @@ use std::sync::mpsc::channel;
 use anyhow::{Context, Result};
 use axum::Router;
 use axum::extract::Request;
+use axum::http::StatusCode;
 use axum::middleware::{Next, from_fn};
+use axum::response::IntoResponse;
 use tokio::sync::watch;
 use twofold_catalogue::parts::Manifest;
 use twofold_catalogue::{CATALOGUE, Model};
@@ -24,7 +26,7 @@ const FULL_WORKER: Module = Module::Worker { relaxed: true, threads: true };
 pub struct Preview {
     toolchain: Toolchain,
     code: PathBuf,
-    /// Its sender is dropped when no model is on its way any more.
+    /// It hears of each model, and its sender is dropped when no model is on its way any more.
     fetching: watch::Receiver<()>,
 }
 
@@ -48,7 +50,7 @@ impl Preview {
         let later = CATALOGUE.chat[1..].iter().chain([&CATALOGUE.multilingual]).chain(requested.to_vec());
         let ((first_models, have_come), (more_may_come, fetching)) = (channel(), watch::channel(()));
         std::thread::spawn(move || {
-            let (publish, _more_may_come) = (|model| models::publish(model, &folder()), more_may_come);
+            let publish = |model| models::publish(model, &folder()).map(|()| more_may_come.send_replace(()));
             let first = CATALOGUE.chat[..1].iter().chain(CATALOGUE.helpers()).try_for_each(publish);
             if first_models.send(first).is_ok()
                 && let Err(error) = { later }.try_for_each(publish)
@@ -80,15 +82,20 @@ impl Preview {
     }
 }
 
-/// Serves `site`. A request for a model that is not there yet is held until the sender of `fetching` is dropped.
+/// Serves `site`. A request for a model that is not there yet is held for as long as `fetching` has a sender. One that
+/// comes on request takes longer than a page waits, so the answer is to try later.
 pub fn waiting_for_models(site: &Path, fetching: watch::Receiver<()>) -> Router {
     let folder = site.to_owned();
     server::files(site).layer(from_fn(move |request: Request, next: Next| {
-        let mut manifests = CATALOGUE.all().chain(&CATALOGUE.on_request).map(|model| Manifest::path(&model.id));
-        let asked = manifests.find(|manifest| request.uri().path().strip_prefix('/') == Some(manifest));
-        let (is_missing, mut fetching) = (asked.is_some_and(|path| !folder.join(path).exists()), fetching.clone());
+        let path = request.uri().path().trim_start_matches('/');
+        let is_asked = |model: &Model| Manifest::path(&model.id) == path;
+        let (is_usual, is_large) = (CATALOGUE.all().any(is_asked), CATALOGUE.on_request().iter().any(is_asked));
+        let (file, mut fetching) = (folder.join(path), fetching.clone());
         async move {
-            while is_missing && fetching.changed().await.is_ok() {}
+            if is_large && !file.exists() && fetching.has_changed().is_ok() {
+                return StatusCode::SERVICE_UNAVAILABLE.into_response();
+            }
+            while is_usual && !file.exists() && fetching.changed().await.is_ok() {}
             next.run(request).await
         }
     }))

@@ -59,7 +59,7 @@ pub fn build() -> Result<()> {
 
 /// With these of the models that come on request, and no others.
 pub fn build_with(requested: &[&'static Model]) -> Result<()> {
-    let unwanted = CATALOGUE.on_request.iter().filter(|model| requested.iter().all(|wanted| wanted.id != model.id));
+    let unwanted = CATALOGUE.on_request().iter().filter(|model| requested.iter().all(|wanted| wanted.id != model.id));
     let unwanted = unwanted.map(|model| folder().join("models").join(&model.id));
     unwanted.filter(|parts| parts.exists()).try_for_each(fs::remove_dir_all)?;
     let publish =

@@ -57,7 +57,7 @@ mod tests {
 
     #[test]
     fn the_largest_model_that_memory_and_speed_allow_is_recommended() {
-        let all: Vec<_> = CATALOGUE.chat.iter().chain(&CATALOGUE.on_request).collect();
+        let all: Vec<_> = CATALOGUE.chat.iter().chain(CATALOGUE.on_request()).collect();
         let recommended = |models: &[&Model], gibibytes: Option<u64>, writing: Option<f64>| {
             let timing = writing.map(|writing| (CATALOGUE.chat[0].bytes, Pace { reading: 100.0, writing }));
             let device = Device { memory: gibibytes.map(|gibibytes| gibibytes << 30), timing };

@@ -1,4 +1,5 @@
 use twofold_fixtures::golden::{self, scored};
+use twofold_fixtures::llama_cpp::Reference;
 use twofold_fixtures::tiny::{GgmlDType, Tiny};
 use twofold_fixtures::{differences, llama_cpp};
 use twofold_harness::driver::{Variant, Worker, parts};
@@ -36,7 +37,7 @@ async fn every_build_passes_the_golden_checks() -> Result<()> {
     Ok(())
 }
 
-/// Tiny models of each block type against the stock code, and of each decoder against transformers.
+/// Tiny models of each block type against the stock code, real ones against llama.cpp, and a decoder against transformers.
 async fn check_types_and_decoders(browser: Browser, variants: impl Iterator<Item = Variant>) -> Result<()> {
     let folder = tempfile::tempdir()?;
     let mut mixed = Tiny::new("llama", 256, GgmlDType::Q4K);
@@ -52,7 +53,10 @@ async fn check_types_and_decoders(browser: Browser, variants: impl Iterator<Item
     let matrices = mixed.tensors.iter_mut().filter(|(name, (shape, _))| name.starts_with("blk.0") && shape.len() == 2);
     matrices.zip(types).for_each(|((_, (_, stored)), dtype)| *stored = dtype);
     std::fs::write(folder.path().join("mixed"), mixed.bytes())?;
-    let real = ["Q4_0", "IQ4_NL"].map(|kind| llama_cpp::quantize(&twofold_fixtures::model(SMALL), kind, folder.path()));
+    let small = twofold_fixtures::model(SMALL);
+    let has_q4_0 = llama_cpp::quantize(&small, "Q4_0", folder.path()).is_some();
+    let reference = |kind| Some((kind, Reference::of(&llama_cpp::quantize_bare(&small, kind, folder.path())?, 80)?));
+    let references: Vec<_> = ["Q4_K_M", "IQ4_NL"].into_iter().filter_map(reference).collect();
     let files = (site().nest_service("/files", server::files(folder.path())))
         .nest_service("/decoders", server::files(&golden::path("decoders").with_extension("")));
     let server = Server::start(files, 0).await?;
@@ -73,9 +77,16 @@ async fn check_types_and_decoders(browser: Browser, variants: impl Iterator<Item
             differences(&run(variant, "files/mixed", &request).await?[0].logprobs, &stock[0].logprobs);
         // The stock code rounds activations to 8 bits, which alone moves this model by about 0.02.
         assert!(mean < 0.05 && largest < 0.15, "{variant:?} is off by {mean} on average and {largest} at most");
-        for kind in ["Q4_0", "IQ4_NL"].iter().filter(|_| real.iter().all(Option::is_some)) {
-            let found = run(variant, &format!("files/{kind}.gguf"), &golden::score_requests(SMALL)).await?;
-            golden::check_four_bit_scores(SMALL, &found);
+        if has_q4_0 {
+            golden::check_four_bit_scores(
+                SMALL,
+                &run(variant, "files/Q4_0.gguf", &golden::score_requests(SMALL)).await?,
+            );
+        }
+        for (kind, reference) in &references {
+            let found = run(variant, &format!("files/{kind}.gguf"), std::slice::from_ref(&reference.request)).await?;
+            let errors = reference.differences(&found[0]);
+            assert!(llama_cpp::is_within_tolerance(errors), "{variant:?} is off by {errors:?} for {kind}");
         }
         // What sets the other decoders apart is the same code in every build.
         let gemma = "decoders/gemma3";

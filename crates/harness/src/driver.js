@@ -76,4 +76,5 @@ const driver = {
   },
 };
 
-Object.assign(globalThis, { driver });
+// In Firefox, a script's own global object does not outlast it.
+Object.assign(window, { driver });

@@ -40,7 +40,7 @@ pub fn parts(model: &str) -> Result<Vec<String>> {
 impl<'a> Worker<'a> {
     /// The browser must be showing the site. Fails unless the very variant that was asked for runs.
     pub async fn open(browser: &'a Browser, variant: Variant, model_parts: &[String]) -> Result<Self> {
-        browser.run::<()>(&format!("if (!globalThis.driver) {{ {} }}", include_str!("driver.js")), vec![]).await?;
+        browser.run::<()>(&format!("if (!window.driver) {{ {} }}", include_str!("driver.js")), vec![]).await?;
         let script = format!(
             "{}/worker.js?threads={}&relaxed={}",
             site::code_folder()?,

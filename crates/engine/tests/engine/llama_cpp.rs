@@ -1,9 +1,9 @@
 //! Files pass both ways between Twofold and llama.cpp.
 
 use twofold_fixtures::golden::{self, scored};
-use twofold_fixtures::llama_cpp::{self, quantize, quantize_bare, run};
+use twofold_fixtures::llama_cpp::{self, Reference, quantize, quantize_bare, run};
+use twofold_fixtures::model;
 use twofold_fixtures::tiny::{GgmlDType, Tiny, Value, text};
-use twofold_fixtures::{differences, model};
 
 use super::*;
 
@@ -32,17 +32,9 @@ fn its_q8_0_and_q4_0_files_take_the_tuned_path() {
 
 /// The mean and the largest difference between the two engines' log-probabilities, on the same file.
 fn against_it(file: &Path, tokens: usize) -> Option<(f32, f32)> {
-    const STORY: &str = " keeper of the old lighthouse climbed the stairs every evening, lit the great lamp, and wrote \
-        the weather in a book. One night in November a fishing boat came too near the rocks, so she rang the bell until \
-        her arms ached. In the morning the crew rowed over with bread, coffee and a basket of herring to thank her. She \
-        asked them to stay for breakfast, and they told her about the harbour town where they had all grown up.";
-    let (ids, theirs) = llama_cpp::score(file, &format!("The{}", STORY.repeat(3)), tokens)?;
-    let mut runtime = open(file);
+    let (reference, mut runtime) = (Reference::of(file, tokens)?, open(file));
     assert_eq!(runtime.info().stock_reason, None);
-    let read: String = STORY.chars().take(if ids.iter().all(|&id| id < 300) { tokens } else { STORY.len() }).collect();
-    let ours = scored(&outcomes(&mut runtime, &[score("The", &read)])).remove(0);
-    assert_eq!([&ours.prompt_ids[..], &ours.ids].concat()[..tokens], ids);
-    Some(differences(&ours.logprobs[tokens / 2 + 1 - ours.prompt_ids.len()..][..theirs.len()], &theirs))
+    Some(reference.differences(&scored(&outcomes(&mut runtime, std::slice::from_ref(&reference.request)))[0]))
 }
 
 /// Between them, these have Q4_K, Q5_K, Q6_K, Q5_0, Q5_1, Q8_0 and IQ4_NL.
@@ -53,8 +45,7 @@ fn the_usual_quantizations_score_as_they_do_there() {
         let Some(file) = quantize_bare(&model(SMALL), kind, folder.path()) else { return };
         let (mean, largest) = against_it(&file, 80).unwrap();
         println!("{kind}: off by {mean} on average and {largest} at most");
-        // Both round activations to 8 bits, each in its own way. Four-bit weights move the model by 0.44 and 2.6.
-        assert!(mean < 0.08 && largest < 0.4, "{kind}");
+        assert!(llama_cpp::is_within_tolerance((mean, largest)), "{kind}");
     }
     let file = std::fs::read(quantize(&model(SMALL), "TQ2_0", folder.path()).unwrap()).unwrap();
     let refusal = load_with(&file, LoadOptions::default()).err();

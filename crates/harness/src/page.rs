@@ -138,7 +138,7 @@ impl Page {
     }
 
     pub async fn load(&self, model: &str) -> Result<()> {
-        self.click(&format!("[data-load={model}]")).await?;
+        self.click(&format!("[data-load='{model}']")).await?;
         self.wait_for_model().await
     }
 

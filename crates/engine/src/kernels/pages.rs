@@ -14,8 +14,9 @@ use super::tile::{COLUMNS, ROWS};
 
 /// A page's values are one block wide.
 pub const PAGE_TOKENS: usize = COLUMNS;
-/// What must still be free after a page has been allocated. A step's temporaries abort if they find no memory.
-const HEADROOM_BYTES: usize = 32 << 20;
+/// What must still be free after a page has been allocated, since a step's temporaries abort if they find no memory.
+/// The first is for its logits. WebAssembly's allocator grows by the whole of a piece that does not fit, so the rest are small.
+const HEADROOM_MEBIBYTES: [usize; 11] = [12, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2];
 
 /// One page of one key-value head in one layer.
 #[derive(Clone, Copy)]
@@ -93,8 +94,10 @@ impl Contents {
             coarse_values: zeros(coarse)?,
             scales: zeros(heads)?,
         };
-        let mut headroom = Vec::<u8>::new();
-        headroom.try_reserve_exact(HEADROOM_BYTES).ok()?;
+        let mut headroom = HEADROOM_MEBIBYTES.map(|_| Vec::<u8>::new());
+        for (piece, mebibytes) in headroom.iter_mut().zip(HEADROOM_MEBIBYTES) {
+            piece.try_reserve_exact(mebibytes << 20).ok()?;
+        }
         std::hint::black_box(headroom);
         Some(contents)
     }

@@ -15,8 +15,8 @@ use crate::kernels::pool::{self, Disjoint};
 use crate::kernels::simd::{self, ByteDot, Kernel, LANES, Simd};
 use crate::kernels::tile::{COLUMNS, ROWS};
 
-/// For more tokens, it pays to unpack a block once.
-const MOST_PACKED_TOKENS: usize = 2;
+/// For more tokens, it pays to unpack a block once. For four panes, that is a third slower.
+const MOST_PACKED_TOKENS: usize = 8;
 
 thread_local! {
     /// All zero between products. Threads share WebAssembly's allocator under one lock, so this is not made anew.

@@ -123,7 +123,7 @@ proptest! {
 
     #[test]
     fn a_stack_of_any_types_matches_its_twin_whatever_the_batch(
-        seed: u32, kinds in prop::array::uniform2(prop::sample::select(&PRECISIONS[..])), rows in 1..70usize, tokens in 1..11usize,
+        seed: u32, kinds in prop::array::uniform2(prop::sample::select(&PRECISIONS[..])), rows in 1..70usize, tokens in 1..16usize,
     ) {
         let [upper, lower] = [0, 1].map(|part| stored(kinds[part].0, rows, random_bytes(seed ^ part as u32)));
         let matrix = matrix(&[(kinds[0].0, rows, &upper), (kinds[1].0, rows, &lower)]);
@@ -145,7 +145,7 @@ proptest! {
 fn every_instruction_gives_every_types_product_and_no_sum_overflows() {
     let extremes = [1.0, -1.0, 0.0].map(|value| vec![value; WIDTH]).to_vec();
     for (precision, dtype) in PRECISIONS {
-        let random = (stored(precision, ROWS, random_bytes(1)), noise(2, 5, WIDTH));
+        let random = (stored(precision, ROWS, random_bytes(1)), noise(2, 9, WIDTH));
         let full = [0x00, 0x7f, 0x80, 0xff].map(|byte| (stored(precision, ROWS, || byte), extremes.clone()));
         for (stored, inputs) in full.into_iter().chain([random]) {
             let (bytes, shorts) = with_format!(precision, |F| {
@@ -159,7 +159,7 @@ fn every_instruction_gives_every_types_product_and_no_sum_overflows() {
 
 #[test]
 fn beside_eight_bit_weights_an_outlier_does_not_blur_its_neighbours() {
-    let (stored, mut inputs) = (stored(Precision::Q8_0, ROWS, random_bytes(3)), noise(4, 5, WIDTH));
+    let (stored, mut inputs) = (stored(Precision::Q8_0, ROWS, random_bytes(3)), noise(4, 9, WIDTH));
     inputs.iter_mut().step_by(2).enumerate().for_each(|(token, input)| input[100 * token] = 200.0);
     let together = by_bytes::<Flat<8, 1>>(&stored, &inputs);
     let exact = product::<Flat<8, 1>, Shorts, 2>(&stored, &inputs, Fastest);

@@ -113,12 +113,16 @@ fn a_model_that_is_too_large_is_refused_before_it_is_read() {
     assert!(matches!(result.err(), Some(LoadError::TooLarge { limit: 1_000_000, .. })));
 }
 
+fn load_with_least_memory(model: &[u8]) -> Runtime {
+    let within = |limit| load_with(model, LoadOptions { memory_limit: Some(limit), stock: false });
+    let Err(LoadError::TooLarge { needed, .. }) = within(0) else { panic!() };
+    within(needed).unwrap()
+}
+
 #[test]
 fn with_the_least_memory_that_will_do_long_requests_take_turns_and_the_context_says_what_fits() {
     let model = Tiny::llama().with("llama.context_length", Value::U32(8192)).bytes();
-    let within = |limit| load_with(&model, LoadOptions { memory_limit: Some(limit), stock: false });
-    let Err(LoadError::TooLarge { needed, .. }) = within(0) else { panic!() };
-    let mut runtime = within(needed).unwrap();
+    let mut runtime = load_with_least_memory(&model);
     assert_eq!(runtime.info().context, 4096);
 
     let panes = ["a", "b", "c", "d"].map(|pane| generate(pane, user(&pane.repeat(1500)), 4));
@@ -133,9 +137,7 @@ fn with_the_least_memory_that_will_do_long_requests_take_turns_and_the_context_s
 #[test]
 fn a_guided_reply_whose_two_prompts_cannot_both_stay_cached_is_too_long() {
     let model = Tiny::llama().with("llama.context_length", Value::U32(8192)).bytes();
-    let within = |limit| load_with(&model, LoadOptions { memory_limit: Some(limit), stock: false });
-    let Err(LoadError::TooLarge { needed, .. }) = within(0) else { panic!() };
-    let mut runtime = within(needed).unwrap();
+    let mut runtime = load_with_least_memory(&model);
     let mut run = |length| {
         let mut request = generate("a", user(&"a".repeat(length)), 20);
         let Request::Generate { steering, .. } = &mut request else { panic!() };

@@ -59,7 +59,7 @@ impl<const BITS: usize> Levels<BITS> {
     #[inline(always)]
     pub fn set_row(&mut self, row: usize, steps: [i32; STEPS]) {
         let mut words = [0; BITS];
-        // For WebAssembly, LLVM would keep an iterator and look each piece up: ten times slower.
+        // For WebAssembly, LLVM would keep an iterator and look each piece up: four times slower.
         unroll!(|step| in [0 1 2 3 4 5 6 7] {
             for piece in 0..3 {
                 if let Some(Piece { word, shift, mask }) = Self::PIECES[step][piece] {

@@ -66,7 +66,7 @@ pub struct Ask {
 }
 
 impl Ask {
-    pub async fn run(self, model: &str, as_json: bool, output: &mut impl Write) -> Result<()> {
+    pub async fn run(self, model: &models::Chosen, as_json: bool, output: &mut impl Write) -> Result<()> {
         ensure!(TEMPERATURES.contains(&self.temperature), "--temperature must be from 0 to 2");
         ensure!(STRENGTHS.contains(&self.strength), "--strength must be from 1 to 3");
         ensure!(self.max_tokens > 0, "--max-tokens must be 1 or more");
@@ -74,7 +74,8 @@ impl Ask {
         let profile = self.profile.as_deref().map_or_else(|| Ok(profile::BUILT_IN[0].clone()), inputs::profile)?;
         let earlier = self.memories.as_deref().map(inputs::text).transpose()?.unwrap_or_default();
         let shows_profile = self.panes.iter().any(|pane| pane.has_profile());
-        let (engine, info) = models::load(model, if shows_profile { Needs::Judges(&profile) } else { Needs::Nothing })?;
+        let (engine, info) =
+            models::load(model, if shows_profile { Needs::Judges(&profile) } else { Needs::Nothing }).await?;
         let settings = Settings {
             seed: self.seed,
             temperature: self.temperature,
@@ -88,7 +89,7 @@ impl Ask {
         };
         let settings = settings.within(info.context);
         let mut scene =
-            Scene { character, settings, ..Scene::new(profile, self.panes.iter().copied().collect(), model) };
+            Scene { character, settings, ..Scene::new(profile, self.panes.iter().copied().collect(), &model.name) };
         let index = Index::default();
         let earlier = earlier.lines().filter(|_| shows_profile);
         scene.memories = memory_index::remember(&engine, &index, &scene.profile, earlier).await?;

@@ -84,7 +84,7 @@ impl Grid {
         Ok((shared, profiles))
     }
 
-    pub async fn run(self, model: &str, as_json: bool, output: &mut impl Write) -> Result<()> {
+    pub async fn run(self, model: &models::Chosen, as_json: bool, output: &mut impl Write) -> Result<()> {
         ensure!(self.min_rate.is_none_or(|rate| (0.0..=1.0).contains(&rate)), "--min-rate must be from 0 to 1");
         let (shared, profiles) = self.set_up()?;
         let (setup, base_prompt) = (&shared.setup, shared.base_prompt.as_str());
@@ -104,11 +104,11 @@ impl Grid {
             None if setup.needs_embedder() => Needs::Embedder,
             None => Needs::Nothing,
         };
-        let (engine, info) = models::load(model, needs)?;
+        let (engine, info) = models::load(model, needs).await?;
         let job = Job {
             setup,
             contenders: &contenders,
-            model,
+            model: &model.name,
             settings: shared.settings.within(info.context),
             base_prompt,
             earlier: &[],

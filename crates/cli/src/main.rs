@@ -21,9 +21,8 @@ use clap::{Parser, Subcommand};
 struct Arguments {
     #[command(subcommand)]
     command: Command,
-    /// A catalogue id (smollm2-360m, smollm2-135m, smollm2-1.7b) or the path of a GGUF file
-    #[arg(long, global = true, default_value = "smollm2-360m")]
-    model: String,
+    #[command(flatten)]
+    model: models::Chosen,
     /// Print JSON
     #[arg(long, global = true)]
     json: bool,

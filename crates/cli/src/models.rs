@@ -1,10 +1,12 @@
 //! Finds a model's file, making it first if it is a catalogue model, and loads it.
 
+use std::cell::Cell;
 use std::fs::File;
 use std::io::Cursor;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
+use clap::builder::{PossibleValuesParser, TypedValueParser};
 use include_dir::{Dir, include_dir};
 use indicatif::{ProgressBar, ProgressStyle};
 use twofold_catalogue::add_ons::{self, Trained};
@@ -13,6 +15,7 @@ use twofold_core::domain::profile::Profile;
 use twofold_core::personalize::retrieval::needs_multilingual;
 use twofold_engine::{LoadOptions, LocalEngine, Runtime};
 use twofold_interface::ModelInfo;
+use twofold_interface::placement::Wish;
 use twofold_weights::fetch::{self, Progress};
 
 fn folder() -> Result<PathBuf> {
@@ -95,8 +98,42 @@ pub fn load_judges(profile: &Profile) -> Result<LocalEngine> {
     Ok(LocalEngine::new(runtime))
 }
 
+#[derive(clap::Args)]
+pub struct Chosen {
+    /// A catalogue id (smollm2-360m, smollm2-135m, smollm2-1.7b) or the path of a GGUF file
+    #[arg(long = "model", id = "model", global = true, default_value = "smollm2-360m")]
+    pub name: String,
+    /// Where the chat model runs. With auto, on whichever is faster in a trial
+    #[arg(long, global = true, default_value = "cpu", value_parser = wishes())]
+    device: Wish,
+}
+
+fn wishes() -> impl TypedValueParser<Value = Wish> {
+    PossibleValuesParser::new(Wish::ALL.map(Wish::name)).map(|name| Wish::named(&name).expect("it is one of them"))
+}
+
+/// `--device gpu` fails where it cannot start there. Whatever happens later, the CPU goes on.
+async fn load_placed(path: &Path, wish: Wish) -> Result<Runtime> {
+    let (own_path, was_opened) = (path.to_owned(), Cell::new(false));
+    let open = move || {
+        if was_opened.replace(true) {
+            eprintln!("The GPU failed, so the CPU takes over.");
+        }
+        File::open(&own_path)
+    };
+    let loaded = Runtime::load_placed(open, LoadOptions::default(), wish, |_| {}).await;
+    let runtime = loaded.with_context(|| cannot_load(path))?;
+    let placement = runtime.placement().context("the model is nowhere")?;
+    match (placement.is_on_gpu(), wish) {
+        (true, _) => eprintln!("It runs on {}.", placement.adapter.unwrap_or_default()),
+        (false, Wish::Gpu) => bail!("cannot use the GPU, because {}. Leave out --device gpu", placement.reason),
+        (false, _) => eprintln!("It runs on the CPU, because {}.", placement.reason),
+    }
+    Ok(runtime)
+}
+
 /// A catalogue model comes with its adapter.
-pub fn load(id_or_path: &str, needs: Needs) -> Result<(LocalEngine, ModelInfo)> {
+pub async fn load(Chosen { name: id_or_path, device }: &Chosen, needs: Needs<'_>) -> Result<(LocalEngine, ModelInfo)> {
     let path = match CATALOGUE.chat_model(id_or_path) {
         Some(model) => find(model)?,
         None if Path::new(id_or_path).exists() => id_or_path.into(),
@@ -106,8 +143,14 @@ pub fn load(id_or_path: &str, needs: Needs) -> Result<(LocalEngine, ModelInfo)> 
             bail!("{id_or_path} is neither a file nor a catalogue model. The catalogue has {}", ids.join(", "));
         }
     };
-    let mut runtime =
-        Runtime::load(&mut open(&path)?, LoadOptions::default(), &mut |_| {}).with_context(|| cannot_load(&path))?;
+    // The trial must time the CPU with all its threads.
+    twofold_engine::start_threads();
+    let mut runtime = match device {
+        Wish::Cpu => {
+            Runtime::load(&mut open(&path)?, LoadOptions::default(), &mut |_| {}).with_context(|| cannot_load(&path))?
+        }
+        _ => load_placed(&path, *device).await?,
+    };
     let adapter = add_ons::trained(CATALOGUE.chat_model(id_or_path)).find(|file| file.name == add_ons::PROFILE);
     // The user may have put another file in the catalogue model's place.
     if let Some(Err(error)) = adapter.map(|adapter| attach_trained(&mut runtime, adapter)) {

@@ -33,7 +33,7 @@ pub struct Personality {
 }
 
 impl Personality {
-    pub async fn run(self, model: &str, as_json: bool, output: &mut impl Write) -> Result<()> {
+    pub async fn run(self, model: &models::Chosen, as_json: bool, output: &mut impl Write) -> Result<()> {
         let character = inputs::character(Some(&self.character))?;
         let mut setup = json!({
             "subjects": [{ "character": self.character }],
@@ -46,11 +46,11 @@ impl Personality {
             inventory::read(&csv).with_context(|| inputs::cannot_read(path))?;
             (setup["inventory"], setup["csv"]) = ("file".into(), csv.into());
         }
-        let (engine, _) = &models::load(model, models::Needs::Nothing)?;
+        let (engine, _) = &models::load(model, models::Needs::Nothing).await?;
         let settings = Settings { seed: self.seed, ..Settings::default() };
         let bench = Bench {
             engine,
-            model,
+            model: &model.name,
             settings,
             base_prompt: BASE_PROMPT,
             find_character: &|_| Some(character.clone()),

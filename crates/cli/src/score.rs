@@ -27,7 +27,7 @@ struct Case {
 }
 
 impl Score {
-    pub async fn run(self, model: &str, as_json: bool, output: &mut impl Write) -> Result<()> {
+    pub async fn run(self, model: &models::Chosen, as_json: bool, output: &mut impl Write) -> Result<()> {
         let place = |number: usize| format!("{}, line {number}", self.file.display());
         let mut cases = Vec::new();
         for (line, number) in inputs::text(&self.file)?.lines().zip(1..).filter(|(line, _)| !line.trim().is_empty()) {
@@ -35,7 +35,7 @@ impl Score {
         }
         ensure!(!cases.is_empty(), "{} has no lines to score", self.file.display());
 
-        let (engine, _) = &models::load(model, models::Needs::Nothing)?;
+        let (engine, _) = &models::load(model, models::Needs::Nothing).await?;
         let score = |(number, case): (usize, Case)| async move {
             let engine = Adapted { engine, adapter: case.adapter.as_deref() };
             (number, engine.score(case.messages, case.continuation, Priority::Interactive).await)

@@ -69,7 +69,7 @@ fn print(line: &Line, output: &mut impl Write) -> Result<()> {
 }
 
 impl Stage {
-    pub async fn run(self, model: &str, as_json: bool, output: &mut impl Write) -> Result<()> {
+    pub async fn run(self, model: &models::Chosen, as_json: bool, output: &mut impl Write) -> Result<()> {
         let (mut scenario, mut library) = scenario(&self.scenario)?;
         library.extend_from_slice(&character::BUILT_IN);
         scenario.task = self.task.unwrap_or(scenario.task);
@@ -79,7 +79,8 @@ impl Stage {
             library.iter().find(|character| character.id.as_str() == id).cloned()
         })?;
         run.may_use_profile = profile.is_some();
-        let (engine, _) = &models::load(model, if run.may_use_profile { Needs::Embedder } else { Needs::Nothing })?;
+        let (engine, _) =
+            &models::load(model, if run.may_use_profile { Needs::Embedder } else { Needs::Nothing }).await?;
         let backstage = Backstage { engine, library: &library, facts: &facts, purchases: &[], show: &|_, _| {} };
         if !run.scenario.notice.is_empty() {
             eprintln!("{}", printable(&run.scenario.notice));

@@ -271,3 +271,25 @@ fn a_copy_outside_the_checkout_fetches_its_model_on_first_use() {
         "{printed}{progress}"
     );
 }
+
+#[test]
+fn a_seed_writes_the_same_on_the_gpu_and_without_one_that_is_an_error() {
+    let ask = ["ask", "What is the capital of France?", "--panes", "plain", "--max-tokens", "6", "--model", MODEL];
+    let on_gpu = [&ask[..], &["--device", "gpu"]].concat();
+    let mut without_drivers = Command::new(env!("CARGO_BIN_EXE_twofold"));
+    let refused = without_drivers
+        .env("TWOFOLD_MODELS", models_folder())
+        .env("WGPU_BACKEND", "gl")
+        .args(&on_gpu)
+        .output()
+        .unwrap();
+    assert!(!refused.status.success() && String::from_utf8_lossy(&refused.stderr).contains("no usable GPU was found"));
+
+    let (found, expected) = (run(&on_gpu), run(&ask));
+    let notes = String::from_utf8_lossy(&found.stderr);
+    if notes.contains("no usable GPU") {
+        return twofold_fixtures::skip("there is no GPU driver, such as Debian's mesa-vulkan-drivers");
+    }
+    assert!(notes.contains("It runs on ") && !notes.contains("CPU"), "{notes}");
+    assert_eq!(String::from_utf8_lossy(&found.stdout), String::from_utf8_lossy(&expected.stdout));
+}

@@ -13,34 +13,54 @@ use crate::kernels::{Amended, LowRank, Matrix};
 const MOST_RANK: usize = 256;
 const INVOCATION: &str = "adapter.alora.invocation_tokens";
 
-/// Named matrices with the same input, stacked into one.
+/// Named matrices with the same input, one above the other.
+#[derive(Clone)]
+pub struct Stack {
+    /// The name of each `.weight` tensor, and its number of rows.
+    pub parts: Vec<(String, usize)>,
+    pub columns: usize,
+}
+
+impl Stack {
+    pub fn of_one(name: &str, rows: usize, columns: usize) -> Self {
+        Self { parts: vec![(name.into(), rows)], columns }
+    }
+
+    /// For each part, the `.bias` beside it, if the file has one.
+    pub fn biases(&self, file: &mut Gguf) -> Result<Vec<Option<Vec<f32>>>, LoadError> {
+        let bias = |(name, rows): &(String, usize)| {
+            let name = format!("{}bias", name.trim_end_matches("weight"));
+            file.has(&name).then(|| file.vector(&name, *rows)).transpose()
+        };
+        self.parts.iter().map(bias).collect()
+    }
+}
+
+/// A [`Stack`] as one matrix on the CPU.
 pub struct Projection {
     matrix: Matrix,
     bias: Vec<f32>,
-    /// Each one's name and number of rows.
-    parts: Vec<(String, usize)>,
-    columns: usize,
+    pub stack: Stack,
 }
 
 impl Projection {
-    /// Each part is the name of a `.weight` tensor and its rows. One with a `.bias` beside it gets that too.
-    pub fn load(file: &mut Gguf, parts: &[(&str, usize)], columns: usize) -> Result<Self, LoadError> {
-        let (matrix, mut bias, mut end) = (file.matrix(parts, columns)?, Vec::new(), 0);
-        for &(name, rows) in parts {
-            let name = format!("{}bias", name.trim_end_matches("weight"));
-            if file.has(&name) {
+    pub fn load(file: &mut Gguf, stack: Stack) -> Result<Self, LoadError> {
+        let parts: Vec<_> = stack.parts.iter().map(|(name, rows)| (name.as_str(), *rows)).collect();
+        let (matrix, mut bias, mut end) = (file.matrix(&parts, stack.columns)?, Vec::new(), 0);
+        for ((_, rows), own) in parts.iter().zip(stack.biases(file)?) {
+            if let Some(own) = own {
                 bias.resize(end, 0.0);
-                bias.extend(file.vector(&name, rows)?);
+                bias.extend(own);
             }
             end += rows;
         }
-        Ok(Self { matrix, bias, parts: parts.iter().map(|&(name, rows)| (name.into(), rows)).collect(), columns })
+        Ok(Self { matrix, bias, stack })
     }
 
     /// Of the tensors `name.weight` and `name.bias`.
     pub fn with_bias(file: &mut Gguf, name: &str, rows: usize, columns: usize) -> Result<Self, LoadError> {
         file.info(&format!("{name}.bias"), &[rows])?;
-        Self::load(file, &[(&format!("{name}.weight"), rows)], columns)
+        Self::load(file, Stack::of_one(&format!("{name}.weight"), rows, columns))
     }
 
     /// `[tokens, columns]` to `[tokens, rows]`, each token under its own adapter.
@@ -58,29 +78,28 @@ impl Projection {
             *end += rows;
             Some(adapter.changes.get(name).map(|change| (*end - rows, change)))
         };
-        self.parts.iter().scan(0, place).flatten().collect()
+        self.stack.parts.iter().scan(0, place).flatten().collect()
     }
 }
 
 pub struct Adapter {
     /// By the name of the matrix.
-    changes: HashMap<String, LowRank>,
+    pub changes: HashMap<String, LowRank>,
     /// An activated LoRA applies from where a prompt last has these tokens. Any other applies throughout.
-    invocation: Vec<u32>,
+    pub invocation: Vec<u32>,
 }
 
 impl Adapter {
-    pub fn load(file: &mut Gguf, architecture: &str, projections: Vec<&Projection>) -> Result<Self, LoadError> {
+    pub fn load(file: &mut Gguf, architecture: &str, stacks: &[Stack]) -> Result<Self, LoadError> {
         if file.text("adapter.type") != Some("lora") || file.text("general.architecture") != Some(architecture) {
             return Err(LoadError::Unsupported(format!(
                 "it is no LoRA adapter for a model of the kind {architecture}"
             )));
         }
         let mut changes = HashMap::new();
-        for projection in projections {
-            for (name, rows) in &projection.parts {
-                changes
-                    .extend(read_change(file, name, *rows, projection.columns)?.map(|change| (name.clone(), change)));
+        for stack in stacks {
+            for (name, rows) in &stack.parts {
+                changes.extend(read_change(file, name, *rows, stack.columns)?.map(|change| (name.clone(), change)));
             }
         }
         let is_unused = |name: &&String| name.split_once(".lora_").is_some_and(|(base, _)| !changes.contains_key(base));
@@ -112,7 +131,7 @@ fn read_change(file: &mut Gguf, name: &str, rows: usize, columns: usize) -> Resu
 /// An adapter as it applies to one sequence.
 #[derive(Clone)]
 pub struct Adaptation {
-    adapter: Rc<Adapter>,
+    pub adapter: Rc<Adapter>,
     pub first_token: usize,
 }
 

@@ -1,6 +1,7 @@
 //! A loaded chat model: turns requests into jobs, and runs them.
 
 use std::rc::Rc;
+use std::task::{Context, Poll};
 
 use twofold_interface::wire::RequestId;
 use twofold_interface::{
@@ -9,7 +10,7 @@ use twofold_interface::{
 
 use crate::LoadOptions;
 use crate::adapter::{Adaptation, Adapter};
-use crate::backend::{Choice, Cpu};
+use crate::backend::{Choice, Cpu, MOST_ALTERNATIVES};
 use crate::decoder::Decoder;
 use crate::gguf::{Gguf, Reader};
 use crate::guided::Guided;
@@ -17,35 +18,45 @@ use crate::schedule::{Batcher, Job, Outbox, Row, Schedule, Sequence};
 use crate::text::ChatFormat;
 use crate::writer::Writer;
 
-const MOST_ALTERNATIVES: usize = 50;
-
 pub struct Chat {
     pub info: ModelInfo,
-    architecture: &'static str,
+    decoder: Decoder,
     format: ChatFormat,
     schedule: Box<dyn Schedule>,
     guided: Vec<Guided>,
 }
 
-impl Chat {
-    pub fn load(
-        source: &mut dyn Reader,
-        options: LoadOptions,
-        progress: &mut dyn FnMut(f32),
-    ) -> Result<Self, LoadError> {
+/// A chat model of which only the header has been read.
+pub struct Opened<'a> {
+    pub file: Gguf<'a>,
+    pub decoder: Decoder,
+    pub choice: Choice,
+    format: ChatFormat,
+}
+
+impl<'a> Opened<'a> {
+    pub fn new(source: &'a mut dyn Reader, options: LoadOptions) -> Result<Self, LoadError> {
         let mut file = Gguf::open(source)?;
         let decoder = Decoder::read(&file)?;
-        let Decoder { architecture, vocabulary, .. } = decoder;
         let choice = Choice::new(&file, &decoder, options)?;
         let format = ChatFormat::read(&file)?;
         // The vocabulary is most of the header, and the weights can have its memory.
         file.content.metadata.retain(|key, _| !key.starts_with("tokenizer."));
-        let schedule: Box<dyn Schedule> = match &choice.info.stock_reason {
-            None => Box::new(Batcher::new(Cpu::load(&mut file, decoder, choice.cache, progress)?, vocabulary)),
+        Ok(Self { file, decoder, choice, format })
+    }
+
+    #[cfg(feature = "webgpu")]
+    pub fn run_by(self, schedule: Box<dyn Schedule>) -> Chat {
+        Chat { info: self.choice.info, decoder: self.decoder, format: self.format, schedule, guided: Vec::new() }
+    }
+
+    pub fn load_on_cpu(self, progress: &mut dyn FnMut(f32)) -> Result<Chat, LoadError> {
+        let Self { mut file, decoder, choice: Choice { info, cache }, format } = self;
+        let vocabulary = decoder.vocabulary;
+        let schedule: Box<dyn Schedule> = match &info.stock_reason {
+            None => Box::new(Batcher::new(Cpu::load(&mut file, decoder.clone(), cache, progress)?, vocabulary)),
             #[cfg(feature = "stock")]
-            Some(_) => {
-                Box::new(Batcher::new(crate::backend::Stock::load(file, &decoder, choice.info.context)?, vocabulary))
-            }
+            Some(_) => Box::new(Batcher::new(crate::backend::Stock::load(file, &decoder, info.context)?, vocabulary)),
             #[cfg(not(feature = "stock"))]
             Some(reason) => {
                 return Err(LoadError::Unsupported(format!(
@@ -54,12 +65,14 @@ impl Chat {
                 )));
             }
         };
-        Ok(Self { info: choice.info, architecture, format, schedule, guided: Vec::new() })
+        Ok(Chat { info, decoder, format, schedule, guided: Vec::new() })
     }
+}
 
+impl Chat {
     pub fn read_adapter(&self, file: &mut Gguf) -> Result<Adapter, LoadError> {
         match &self.info.stock_reason {
-            None => Adapter::load(file, self.architecture, self.schedule.projections()),
+            None => Adapter::load(file, self.decoder.architecture, &self.decoder.all_stacks()),
             Some(reason) => Err(LoadError::Unsupported(format!("an adapter needs the tuned code, but {reason}"))),
         }
     }
@@ -149,10 +162,10 @@ impl Chat {
         self.schedule.most_urgent()
     }
 
-    /// Returns how many tokens it read.
-    pub fn step(&mut self, budget: usize, outbox: &mut Outbox) -> usize {
+    /// Gives how many tokens it read.
+    pub fn step(&mut self, budget: usize, outbox: &mut Outbox, context: &mut Context) -> Poll<usize> {
         let mut events = Vec::new();
-        let read = self.schedule.step(budget, &self.format, &mut events);
+        let read = self.schedule.step(budget, &self.format, &mut events, context);
         self.guided.retain_mut(|request| {
             let id = request.id;
             let mut own: Vec<_> = events.extract_if(.., |(other, _)| *other == id).map(|(_, event)| event).collect();

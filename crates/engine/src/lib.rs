@@ -14,6 +14,8 @@ mod guided;
 mod kernels;
 #[cfg(not(target_arch = "wasm32"))]
 mod local;
+#[cfg(feature = "webgpu")]
+mod placing;
 #[cfg(not(target_arch = "wasm32"))]
 mod released;
 mod runtime;

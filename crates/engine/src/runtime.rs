@@ -2,14 +2,17 @@
 
 use std::collections::HashMap;
 use std::rc::Rc;
+use std::task::{Context, Poll, Waker};
 
+#[cfg(feature = "webgpu")]
+use twofold_interface::placement::{Placement, Traffic, Wish};
 use twofold_interface::wire::RequestId;
 use twofold_interface::{
     AddOnRequest, EngineError, Event, Judgement, LoadError, ModelInfo, Passage, Priority, Request,
 };
 
 use crate::adapter::Adapter;
-use crate::chat::Chat;
+use crate::chat::{Chat, Opened};
 use crate::encoding::{ENCODER_KEY, Encoding, Judge};
 use crate::gguf::{Gguf, Reader};
 use crate::schedule::Outbox;
@@ -29,6 +32,8 @@ pub struct LoadOptions {
 #[derive(Default)]
 pub struct Runtime {
     chat: Option<Chat>,
+    #[cfg(feature = "webgpu")]
+    placed: Option<crate::placing::Placed>,
     embedder: Option<Rc<Judge>>,
     adapters: HashMap<String, Rc<Adapter>>,
     judges: HashMap<String, Rc<Judge>>,
@@ -46,7 +51,7 @@ impl Runtime {
         options: LoadOptions,
         progress: &mut dyn FnMut(f32),
     ) -> Result<Self, LoadError> {
-        Ok(Self { chat: Some(Chat::load(source, options, progress)?), ..Self::default() })
+        Ok(Self { chat: Some(Opened::new(source, options)?.load_on_cpu(progress)?), ..Self::default() })
     }
 
     /// Adds the embedding model, as `twofold_weights::convert` writes it.
@@ -136,22 +141,56 @@ impl Runtime {
         self.most_urgent().is_some()
     }
 
-    /// Does about as much work as reading `budget` tokens, and returns how many the chat model read.
+    /// Does about as much work as reading `budget` tokens, and returns how many the chat model read. That is none while
+    /// a browser's GPU is at work, and a later call takes up the same step.
     pub fn step(&mut self, budget: usize) -> usize {
+        match self.poll_step(budget, &mut Context::from_waker(Waker::noop())) {
+            Poll::Ready(read) => read,
+            Poll::Pending => 0,
+        }
+    }
+
+    /// As [`Runtime::step`], for a host that sleeps until the GPU has answered.
+    pub fn poll_step(&mut self, budget: usize, context: &mut Context) -> Poll<usize> {
         let (budget, most_urgent) = (budget.clamp(1, MOST_STEP_TOKENS), self.most_urgent());
         let Some(index) = self.encodings.iter().position(|encoding| Some(encoding.priority) == most_urgent) else {
-            return self.chat.as_mut().map_or(0, |chat| chat.step(budget, &mut self.outbox));
+            return self.chat.as_mut().map_or(Poll::Ready(0), |chat| chat.step(budget, &mut self.outbox, context));
         };
         let (id, event) = (self.encodings[index].id, self.encodings[index].step(budget));
         if event.is_last() {
             self.encodings.remove(index);
         }
         self.outbox.push((id, event));
-        0
+        Poll::Ready(0)
     }
 
     /// All that has happened since the last call.
     pub fn take_events(&mut self) -> Vec<(RequestId, Event)> {
         std::mem::take(&mut self.outbox)
+    }
+}
+
+#[cfg(feature = "webgpu")]
+impl Runtime {
+    /// As [`Runtime::load`], but on the GPU if `wish` and a trial allow it. Should that fail later, the model is read
+    /// again for the CPU, and all requests go on: `open` and `progress` are kept for that.
+    pub async fn load_placed<R: Reader>(
+        open: impl Fn() -> std::io::Result<R> + 'static,
+        options: LoadOptions,
+        wish: Wish,
+        progress: impl FnMut(f32) + 'static,
+    ) -> Result<Self, LoadError> {
+        let (chat, placed) = crate::placing::load(open, options, wish, progress).await?;
+        Ok(Self { chat: Some(chat), placed: Some(placed), ..Self::default() })
+    }
+
+    /// Where the chat model runs now, if [`Runtime::load_placed`] loaded it.
+    pub fn placement(&self) -> Option<Placement> {
+        self.placed.as_ref().map(|placed| placed.placement())
+    }
+
+    /// Nothing, unless the chat model is on the GPU.
+    pub fn traffic(&self) -> Option<Traffic> {
+        self.placed.as_ref()?.traffic()
     }
 }

@@ -2,12 +2,12 @@
 
 use candle_core::{Device, Error, Result, Tensor};
 use rand::SeedableRng;
-use rand::distr::Distribution;
 use rand::distr::weighted::WeightedIndex;
+use rand::distr::{Distribution, Uniform};
 use rand::rngs::StdRng;
 use twofold_interface::Sampling;
 
-use crate::backend::Shortlist;
+use crate::backend::{Draw, Shortlist};
 
 /// The repetition penalty looks this many tokens back, and only within the reply: a character's
 /// own words in the prompt are there to be reused.
@@ -33,8 +33,12 @@ impl Sampler {
         let mut repeated = reply[reply.len().saturating_sub(PENALTY_WINDOW)..].to_vec();
         repeated.sort_unstable();
         repeated.dedup();
-        let margin = LOG_ODDS_CUTOFF * self.sampling.temperature.max(0.0);
-        Shortlist { lowered, repeated, repetition_penalty: self.sampling.repetition_penalty, margin }
+        let Sampling { temperature, top_p, repetition_penalty, .. } = self.sampling;
+        let margin = LOG_ODDS_CUTOFF * temperature.max(0.0);
+        // `draw` will take this very number from the stream, even if it is handed one candidate.
+        let chance = Uniform::new(0.0, 1.0).expect("the range is not empty").sample(&mut self.random.clone());
+        let temperature = if f64::from(temperature) < GREEDY { 0.0 } else { temperature };
+        Shortlist { lowered, repeated, repetition_penalty, margin, draw: Draw { temperature, top_p, chance } }
     }
 
     pub fn sample(&mut self, candidates: &[(u32, f32)]) -> Result<u32> {

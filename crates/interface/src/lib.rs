@@ -5,6 +5,7 @@
 mod add_on;
 mod error;
 mod event;
+pub mod placement;
 mod request;
 pub mod wire;
 

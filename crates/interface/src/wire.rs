@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::placement::{Placement, Traffic};
 use crate::{AddOnRequest, Event, LoadError, ModelInfo, Priority, Request};
 
 /// Chosen by the sender, and never used twice.
@@ -44,6 +45,17 @@ pub enum Report {
     Attached { name: String, result: Result<(), LoadError> },
     Events { events: Vec<(RequestId, Event)>, memory_bytes: u64 },
     Crashed(String),
+}
+
+/// Sent among the reports, but only by a worker whose name or address has a [`Wish`](crate::placement::Wish), as in `device=auto`.
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum DeviceReport {
+    /// Before [`Report::Loaded`], and again if the GPU is given up.
+    Placed(Placement),
+    /// Before a report in which a request on the GPU ends.
+    Traffic(Traffic),
 }
 
 /// Which build of the engine the worker chose for this browser.

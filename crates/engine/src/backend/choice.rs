@@ -33,6 +33,15 @@ pub struct CacheBudget {
     pub most: usize,
 }
 
+impl CacheBudget {
+    /// See [`Backend::is_crowded`](super::Backend::is_crowded).
+    pub fn is_crowded(&self, pages_in_use: usize, feeds: &[usize]) -> bool {
+        // A feed may also have to copy the shared page on which it starts.
+        let incoming: usize = feeds.iter().map(|tokens| tokens.div_ceil(PAGE_TOKENS) + 1).sum();
+        pages_in_use + incoming > self.usual
+    }
+}
+
 pub struct Choice {
     pub info: ModelInfo,
     pub cache: CacheBudget,

@@ -10,9 +10,9 @@ use candle_core::{Device, Result, Tensor};
 use twofold_interface::{EngineError, LoadError};
 
 use super::choice::CacheBudget;
-use super::{Backend, Feed, Pass};
-use crate::adapter::{Adapter, Projection};
-use crate::decoder::Decoder;
+use super::{Backend, Feed, MOST_SEQUENCES, Pass};
+use crate::adapter::{Adapter, Projection, Stack};
+use crate::decoder::{Decoder, EMBEDDINGS, Norms, OUTPUT};
 use crate::gguf::Gguf;
 use crate::kernels::{
     Attention, Gate, Matrix, PAGE_TOKENS, PagePool, PagedCache, RmsNorm, Rotary, Rotation, Sight, Span,
@@ -21,66 +21,37 @@ use crate::kernels::{
 type Loaded<T> = std::result::Result<T, LoadError>;
 
 struct Layer {
-    attention_norm: RmsNorm,
+    norms: Norms,
     /// Queries, keys and values, stacked.
     projection: Projection,
-    head_norms: Option<[RmsNorm; 2]>,
     attention_output: Projection,
-    feed_forward_norm: RmsNorm,
     /// Gate and up, stacked.
     expansion: Projection,
     gate: Gate,
     contraction: Projection,
-    /// For what attention adds, and what the feed-forward part does.
-    branch_norms: Option<[RmsNorm; 2]>,
-}
-
-fn norm(file: &mut Gguf, decoder: &Decoder, name: &str, length: usize) -> Loaded<RmsNorm> {
-    Ok(RmsNorm { gains: file.vector(name, length)?, epsilon: decoder.epsilon })
 }
 
 impl Layer {
     fn load(file: &mut Gguf, decoder: &Decoder, index: usize) -> Loaded<Self> {
-        let Decoder { width, feed_forward, heads, activation, .. } = *decoder;
-        let (queries, keys) = (heads.query * heads.size, heads.key_value * heads.size);
-        let name = |part: &str| format!("blk.{index}.{part}.weight");
-        let norms = |file: &mut Gguf, [first, second]: [&str; 2], length| {
-            Ok([norm(file, decoder, &name(first), length)?, norm(file, decoder, &name(second), length)?])
-        };
-        let [attention_norm, feed_forward_norm] = norms(file, ["attn_norm", "ffn_norm"], width)?;
+        let [projection, attention_output, expansion, contraction] = decoder.stacks(index);
         Ok(Self {
-            attention_norm,
-            projection: Projection::load(
-                file,
-                &[(&name("attn_q"), queries), (&name("attn_k"), keys), (&name("attn_v"), keys)],
-                width,
-            )?,
-            head_norms: (decoder.has_head_norms.then(|| norms(file, ["attn_q_norm", "attn_k_norm"], heads.size)))
-                .transpose()?,
-            attention_output: Projection::load(file, &[(&name("attn_output"), width)], queries)?,
-            feed_forward_norm,
-            expansion: Projection::load(
-                file,
-                &[(&name("ffn_gate"), feed_forward), (&name("ffn_up"), feed_forward)],
-                width,
-            )?,
-            gate: Gate { width: feed_forward, activation },
-            contraction: Projection::load(file, &[(&name("ffn_down"), width)], feed_forward)?,
-            branch_norms: (decoder
-                .has_branch_norms
-                .then(|| norms(file, ["post_attention_norm", "post_ffw_norm"], width)))
-            .transpose()?,
+            norms: decoder.norms(file, index)?,
+            projection: Projection::load(file, projection)?,
+            attention_output: Projection::load(file, attention_output)?,
+            expansion: Projection::load(file, expansion)?,
+            gate: Gate { width: decoder.feed_forward, activation: decoder.activation },
+            contraction: Projection::load(file, contraction)?,
         })
     }
 
     /// All that follows attention. Both tensors have a row for each token, and each token has its adapter.
     fn finish(&self, hidden: &Tensor, attended: &Tensor, adapters: &[Option<&Adapter>]) -> Result<Tensor> {
-        let join = |hidden: &Tensor, branch: Tensor, which: usize| match &self.branch_norms {
+        let join = |hidden: &Tensor, branch: Tensor, which: usize| match &self.norms.branches {
             Some(norms) => hidden + branch.apply_op1_no_bwd(&norms[which])?,
             None => hidden + branch,
         };
         let hidden = join(hidden, self.attention_output.apply(attended, adapters)?, 0)?;
-        let expanded = self.expansion.apply(&hidden.apply_op1_no_bwd(&self.feed_forward_norm)?, adapters)?;
+        let expanded = self.expansion.apply(&hidden.apply_op1_no_bwd(&self.norms.feed_forward)?, adapters)?;
         join(&hidden, self.contraction.apply(&expanded.apply_op1_no_bwd(&self.gate)?, adapters)?, 1)
     }
 }
@@ -95,30 +66,27 @@ pub struct Cpu {
     /// One for each of the decoder's.
     rotations: Vec<Rotation>,
     pool: Rc<PagePool>,
-    usual_pages: usize,
+    budget: CacheBudget,
 }
 
 impl Cpu {
     pub fn load(file: &mut Gguf, decoder: Decoder, cache: CacheBudget, progress: &mut dyn FnMut(f32)) -> Loaded<Self> {
         let Decoder { width, vocabulary, .. } = decoder;
-        let embeddings = file.matrix(&[("token_embd.weight", vocabulary)], width)?;
-        let output = file.has("output.weight").then(|| Projection::load(file, &[("output.weight", vocabulary)], width));
-        // In the file's order, which is often that of their names, since a browser reads it in large blocks.
-        let (output, mut order) = (output.transpose()?, Vec::from_iter(0..decoder.layers.len()));
-        order.sort_by_key(|index| file.tensors.get(&format!("blk.{index}.attn_q.weight")).map(|stored| stored.start));
-        let mut layers = BTreeMap::new();
-        for index in order {
+        let embeddings = file.matrix(&[(EMBEDDINGS, vocabulary)], width)?;
+        let output = file.has(OUTPUT).then(|| Projection::load(file, Stack::of_one(OUTPUT, vocabulary, width)));
+        let (output, mut layers) = (output.transpose()?, BTreeMap::new());
+        for index in decoder.layers_as_stored(file) {
             layers.insert(index, Layer::load(file, &decoder, index)?);
             progress(layers.len() as f32 / decoder.layers.len() as f32);
         }
         Ok(Self {
             embeddings,
             layers: layers.into_values().collect(),
-            output_norm: norm(file, &decoder, "output_norm.weight", width)?,
+            output_norm: decoder.output_norm(file)?,
             output,
             rotations: decoder.rotations.iter().map(|rotation| rotation.tabulate(file)).collect::<Loaded<_>>()?,
             pool: PagePool::new(cache.shape, cache.most),
-            usual_pages: cache.usual,
+            budget: cache,
             decoder,
         })
     }
@@ -146,8 +114,8 @@ impl Cpu {
         let mut hidden = (self.embeddings.look_up(&tokens)? * embedding_scale)?;
         for (index, (layer, reach)) in self.layers.iter().zip(&self.decoder.layers).enumerate() {
             let rotary = reach.rotation.map(|rotation| &rotaries[rotation]);
-            let sight = Sight { norms: layer.head_norms.as_ref(), rotary, window: reach.window, score_size };
-            let projected = layer.projection.apply(&hidden.apply_op1_no_bwd(&layer.attention_norm)?, &adapters)?;
+            let sight = Sight { norms: layer.norms.heads.as_ref(), rotary, window: reach.window, score_size };
+            let projected = layer.projection.apply(&hidden.apply_op1_no_bwd(&layer.norms.attention)?, &adapters)?;
             let mut attended = projected.apply_op1_no_bwd(&Attention { heads, layer: index, sight, spans })?;
             // The last keys and values are now cached, so only tokens that need logits go on.
             if index + 1 == self.layers.len() {
@@ -176,18 +144,11 @@ impl Backend for Cpu {
     type Cache = PagedCache;
 
     fn concurrency(&self) -> usize {
-        16
+        MOST_SEQUENCES
     }
 
     fn capacity(&self) -> usize {
         self.pool.most_pages() * PAGE_TOKENS
-    }
-
-    fn projections(&self) -> Vec<&Projection> {
-        let layers = self.layers.iter();
-        layers
-            .flat_map(|layer| [&layer.projection, &layer.attention_output, &layer.expansion, &layer.contraction])
-            .collect()
     }
 
     fn empty_cache(&self) -> PagedCache {
@@ -203,9 +164,7 @@ impl Backend for Cpu {
     }
 
     fn is_crowded(&self, _: usize, feeds: &[usize]) -> bool {
-        // A feed may also have to copy the shared page on which it starts.
-        let incoming: usize = feeds.iter().map(|tokens| tokens.div_ceil(PAGE_TOKENS) + 1).sum();
-        self.pool.pages_in_use() + incoming > self.usual_pages
+        self.budget.is_crowded(self.pool.pages_in_use(), feeds)
     }
 
     fn make_room(&self, cache: &mut PagedCache, positions: Range<usize>) -> bool {

@@ -1,23 +1,38 @@
-//! The seam between the schedule and whatever runs a decoder: the tuned kernels, or Candle's stock models.
+//! The seam between the schedule and whatever runs a decoder: the tuned kernels, a GPU, or Candle's stock models.
 
 mod choice;
 mod cpu;
 #[cfg(feature = "stock")]
 mod stock;
 mod want;
+#[cfg(feature = "webgpu")]
+pub mod webgpu;
 
 use std::ops::Range;
 
 use futures::future::LocalBoxFuture;
 use twofold_interface::EngineError;
 
-use crate::adapter::{Adaptation, Projection};
+use crate::adapter::Adaptation;
 
+#[cfg(feature = "webgpu")]
+pub use choice::CacheBudget;
 pub use choice::Choice;
 pub use cpu::Cpu;
 #[cfg(feature = "stock")]
 pub use stock::Stock;
-pub use want::{Answer, Shortlist, Want};
+pub use want::{Answer, Draw, MOST_ALTERNATIVES, Shortlist, Want};
+
+/// In progress at once, on the tuned back ends.
+pub const MOST_SEQUENCES: usize = 16;
+/// A step holds its logits twice, and both must fit in the headroom that the cache leaves.
+const MOST_LOGITS: usize = (crate::kernels::LOGITS_MEBIBYTES << 20) / size_of::<f32>();
+pub const MOST_LOGIT_ROWS: usize = 32;
+
+/// How many rows of logits a pass may be asked for, beyond one for each sequence that is writing.
+pub fn logit_rows(vocabulary: usize) -> usize {
+    (MOST_LOGITS / vocabulary).clamp(1, MOST_LOGIT_ROWS)
+}
 
 /// The next tokens of one sequence.
 pub struct Feed<'a, C> {
@@ -43,11 +58,6 @@ pub trait Backend {
     /// The most tokens that all caches can hold together.
     fn capacity(&self) -> usize {
         usize::MAX
-    }
-
-    /// The matrices that an adapter may change.
-    fn projections(&self) -> Vec<&Projection> {
-        Vec::new()
     }
 
     fn empty_cache(&self) -> Self::Cache;

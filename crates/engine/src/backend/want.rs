@@ -5,10 +5,13 @@ use twofold_interface::EngineError;
 
 use crate::kernels::{log_probability, maximum};
 
+/// The most that [`Want::Top`] asks for.
+pub const MOST_ALTERNATIVES: usize = 50;
+
 pub enum Want {
     /// So many of the likeliest tokens, in that order, with their log-probabilities.
     Top(usize),
-    /// Its tokens, in the vocabulary's order, with their logits.
+    /// Its tokens, in the vocabulary's order, with their logits. Or just the one that its draw would pick from those.
     Shortlist(Shortlist),
     LogProbability(u32),
     Row,
@@ -27,6 +30,19 @@ pub struct Shortlist {
     pub repeated: Vec<u32>,
     pub repetition_penalty: f32,
     pub margin: f32,
+    #[cfg_attr(not(feature = "webgpu"), expect(dead_code, reason = "the sampler draws from a whole shortlist itself"))]
+    pub draw: Draw,
+}
+
+/// How the sampler is going to pick from a shortlist.
+#[derive(Clone, Copy)]
+#[cfg_attr(not(feature = "webgpu"), expect(dead_code, reason = "the sampler draws from a whole shortlist itself"))]
+pub struct Draw {
+    /// Zero takes the likeliest.
+    pub temperature: f32,
+    pub top_p: f32,
+    /// From 0 to 1: how far along the shares of the tokens that top-p keeps, in the vocabulary's order.
+    pub chance: f32,
 }
 
 fn checked(value: f32) -> Result<f32, EngineError> {

@@ -3,12 +3,14 @@
 //! Biases are not listed here: any matrix has one if the file does.
 
 mod rotation;
+mod tensors;
 
 use twofold_interface::LoadError;
 
 use crate::gguf::{Gguf, corrupt};
 use crate::kernels::{Activation, Heads, Pairing};
 use rotation::RotationRule;
+pub use tensors::{EMBEDDINGS, Norms, OUTPUT};
 
 /// What a file leaves to its architecture's name.
 struct Family {
@@ -157,7 +159,7 @@ impl Decoder {
         };
         let decoder = Self {
             architecture: family.architecture,
-            vocabulary: file.rows("token_embd.weight")?,
+            vocabulary: file.rows(EMBEDDINGS)?,
             context: keys.size("context_length", usize::MAX)?,
             width,
             feed_forward: keys.size("feed_forward_length", 1 << 18)?,
@@ -174,35 +176,5 @@ impl Decoder {
         };
         decoder.check_tensors(file)?;
         Ok(decoder)
-    }
-
-    /// The stock models take their tensors on trust, and some of their kernels panic on a misfit.
-    fn check_tensors(&self, file: &Gguf) -> Result<(), LoadError> {
-        let Self { width, feed_forward, vocabulary, heads, .. } = *self;
-        let (queries, keys) = (heads.query * heads.size, heads.key_value * heads.size);
-        if file.list("tokenizer.ggml.tokens", |_| Ok(())).is_ok_and(|tokens| tokens.len() > vocabulary) {
-            return Err(corrupt("it has more tokens than embeddings"));
-        }
-        file.info("token_embd.weight", &[vocabulary, width])?;
-        if file.has("output.weight") {
-            file.info("output.weight", &[vocabulary, width])?;
-        }
-        let expected: [(&str, &[usize]); 9] = [
-            ("attn_norm", &[width]),
-            ("attn_q", &[queries, width]),
-            ("attn_k", &[keys, width]),
-            ("attn_v", &[keys, width]),
-            ("attn_output", &[width, queries]),
-            ("ffn_norm", &[width]),
-            ("ffn_gate", &[feed_forward, width]),
-            ("ffn_up", &[feed_forward, width]),
-            ("ffn_down", &[width, feed_forward]),
-        ];
-        for layer in 0..self.layers.len() {
-            for (name, shape) in expected {
-                file.info(&format!("blk.{layer}.{name}.weight"), shape)?;
-            }
-        }
-        Ok(())
     }
 }

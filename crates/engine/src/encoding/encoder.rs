@@ -5,7 +5,7 @@ use candle_core::{Result, Tensor};
 use twofold_interface::LoadError;
 
 use super::pieces::{Pieces, Tokens};
-use crate::adapter::{Adapter, Projection};
+use crate::adapter::{Adapter, Projection, Stack};
 use crate::gguf::Gguf;
 use crate::kernels::{Gelu, LayerNorm, Matrix};
 
@@ -89,11 +89,11 @@ impl Encoder {
         })
     }
 
-    pub fn projections(&self) -> Vec<&Projection> {
+    pub fn stacks(&self) -> Vec<Stack> {
         let of_layers = self.layers.iter().flat_map(|layer| {
             layer.projections.iter().chain([&layer.attention_output, &layer.expansion, &layer.contraction])
         });
-        of_layers.chain(&self.pooler).collect()
+        of_layers.chain(&self.pooler).map(|projection| projection.stack.clone()).collect()
     }
 
     /// The time that a token takes, where all-MiniLM-L6-v2's is 1.

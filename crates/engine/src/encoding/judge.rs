@@ -33,7 +33,7 @@ impl Judge {
     }
 
     pub fn on(encoder: Rc<Encoder>, file: &mut Gguf) -> Result<Self, LoadError> {
-        let adapter = Some(Adapter::load(file, ARCHITECTURE, encoder.projections())?);
+        let adapter = Some(Adapter::load(file, ARCHITECTURE, &encoder.stacks())?);
         let gives_vectors = matches!(file.value("judge.gives_vectors"), Some(Value::Bool(true)));
         Ok(Self { adapter, gives_vectors, ..Self::with_heads(file, encoder)? })
     }

@@ -75,6 +75,10 @@ impl Stored {
         let (weights, bytes) = self.kind.block();
         self.weights() / weights as u64 * bytes as u64
     }
+
+    pub fn row_bytes(&self) -> u64 {
+        self.bytes() / self.shape[0] as u64
+    }
 }
 
 /// The content has no tensors. `start` is the first bytes of the file, and is left as it was.

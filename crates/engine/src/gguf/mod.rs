@@ -34,7 +34,7 @@ pub fn corrupt(cause: impl ToString) -> LoadError {
     LoadError::Corrupt(cause.to_string().lines().next().unwrap_or_default().chars().take(200).collect())
 }
 
-fn unreadable(error: std::io::Error) -> LoadError {
+pub fn unreadable(error: std::io::Error) -> LoadError {
     LoadError::Unreadable(error.to_string())
 }
 
@@ -162,10 +162,20 @@ impl<'a> Gguf<'a> {
         Ok(matrix)
     }
 
+    /// Some rows of a tensor, repacked as [`Gguf::matrix`] would.
+    #[cfg(feature = "webgpu")]
+    pub fn rows_of(&mut self, stored: &Stored, rows: std::ops::Range<usize>) -> Result<Matrix, LoadError> {
+        let (columns, start) = (stored.shape[1], stored.start + rows.start as u64 * stored.row_bytes());
+        let mut matrix = Matrix::new(columns);
+        matrix.begin_part(stored.kind.precision(), rows.len()).map_err(|_| LoadError::OutOfMemory)?;
+        self.push_rows(&mut matrix, &[Stored { kind: stored.kind, shape: vec![rows.len(), columns], start }], columns)?;
+        Ok(matrix)
+    }
+
     /// This thread reads each stretch while the others repack the one before.
     fn push_rows(&mut self, matrix: &mut Matrix, sources: &[Stored], columns: usize) -> Result<(), LoadError> {
         let mut stretches = sources.iter().flat_map(|stored| {
-            let (rows, row_bytes) = (stored.shape[0], (stored.bytes() / stored.shape[0] as u64) as usize);
+            let (rows, row_bytes) = (stored.shape[0], stored.row_bytes() as usize);
             let step = (BYTES_AT_A_TIME / row_bytes).max(1).next_multiple_of(Matrix::PANEL_ROWS);
             let start = move |first: usize| stored.start + first as u64 * row_bytes as u64;
             (0..rows).step_by(step).map(move |first| (stored.kind, start(first), step.min(rows - first), row_bytes))

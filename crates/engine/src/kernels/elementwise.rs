@@ -128,6 +128,16 @@ pub enum Activation {
     Gelu,
 }
 
+impl Activation {
+    /// Both are x times the logistic function of `linear × x + cubic × x³`: of x, or of twice what GELU gives to tanh.
+    pub fn coefficients(self) -> [f32; 2] {
+        match self {
+            Self::Silu => [1.0, 0.0],
+            Self::Gelu => [1.595_769_2, 0.071_354_82],
+        }
+    }
+}
+
 /// `[tokens, 2 × width]` to `[tokens, width]`: the activation of the first half, times the second.
 pub struct Gate {
     pub width: usize,
@@ -140,11 +150,7 @@ impl CustomOp1 for Gate {
     }
 
     fn cpu_fwd(&self, storage: &CpuStorage, layout: &Layout) -> Result<(CpuStorage, Shape)> {
-        // Both are x times the logistic function: of x, or of twice what GELU gives to tanh.
-        let (linear, cubic) = match self.activation {
-            Activation::Silu => (1.0, 0.0),
-            Activation::Gelu => (1.595_769_2, 0.071_354_82),
-        };
+        let [linear, cubic] = self.activation.coefficients();
         map_rows(storage, layout, 2 * self.width, self.width, |row, output| {
             let (gates, values) = row.split_at(self.width);
             for ((output, gate), value) in output.iter_mut().zip(gates).zip(values) {

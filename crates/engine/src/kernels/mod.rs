@@ -15,7 +15,7 @@ mod product;
 mod rotary;
 mod simd;
 #[cfg(test)]
-mod tests;
+pub mod tests;
 mod tile;
 
 use candle_core::{CpuStorage, Layout, Result, bail};
@@ -23,7 +23,9 @@ use candle_core::{CpuStorage, Layout, Result, bail};
 pub(crate) use attention::{Attention, Heads, Sight, Span};
 pub(crate) use elementwise::{Activation, Gate, Gelu, LayerNorm, RmsNorm, log_probability, maximum};
 pub(crate) use low_rank::{Amended, LowRank};
-pub(crate) use pages::{PAGE_TOKENS, PagePool, PageShape, PagedCache};
+pub(crate) use pages::{LOGITS_MEBIBYTES, PAGE_TOKENS, PagePool, PageShape, PagedCache};
+#[cfg(feature = "webgpu")]
+pub(crate) use product::Packing;
 pub(crate) use product::{Matrix, Precision};
 pub(crate) use rotary::{Pairing, Rotary, Rotation};
 

@@ -14,9 +14,11 @@ use super::tile::{COLUMNS, ROWS};
 
 /// A page's values are one block wide.
 pub const PAGE_TOKENS: usize = COLUMNS;
+/// The most that a step's logits take.
+pub const LOGITS_MEBIBYTES: usize = 12;
 /// What must still be free after a page has been allocated, since a step's temporaries abort if they find no memory.
-/// The first is for its logits. WebAssembly's allocator grows by the whole of a piece that does not fit, so the rest are small.
-const HEADROOM_MEBIBYTES: [usize; 11] = [12, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2];
+/// WebAssembly's allocator grows by the whole of a piece that does not fit, so all but the first are small.
+const HEADROOM_MEBIBYTES: [usize; 11] = [LOGITS_MEBIBYTES, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2];
 
 /// One page of one key-value head in one layer.
 #[derive(Clone, Copy)]

@@ -16,6 +16,14 @@ pub struct Rotation {
     pub gain: f32,
 }
 
+impl Rotation {
+    /// Each pair's sine and cosine, times the gain.
+    pub fn turns(&self, position: usize) -> impl Iterator<Item = (f32, f32)> {
+        let turns = self.frequencies.iter().map(move |frequency| (position as f32 * frequency).sin_cos());
+        turns.map(|(sine, cosine)| (sine * self.gain, cosine * self.gain))
+    }
+}
+
 /// The turns of a batch's tokens.
 pub struct Rotary {
     pairing: Pairing,
@@ -25,10 +33,9 @@ pub struct Rotary {
 }
 
 impl Rotary {
-    pub fn new(Rotation { pairing, frequencies, gain }: &Rotation, positions: impl Iterator<Item = usize>) -> Self {
-        let turn = |position: usize| frequencies.iter().map(move |frequency| (position as f32 * frequency).sin_cos());
-        let (sines, cosines) = positions.flat_map(turn).map(|(sine, cosine)| (sine * gain, cosine * gain)).unzip();
-        Self { pairing: *pairing, sines, cosines }
+    pub fn new(rotation: &Rotation, positions: impl Iterator<Item = usize>) -> Self {
+        let (sines, cosines) = positions.flat_map(|position| rotation.turns(position)).unzip();
+        Self { pairing: rotation.pairing, sines, cosines }
     }
 
     pub(super) fn rotate(&self, token: usize, head: &mut [f32]) {

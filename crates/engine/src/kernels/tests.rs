@@ -21,7 +21,7 @@ fn lend_threads() {
 }
 
 /// From -1 to 1.
-pub(super) fn noise(seed: u32, rows: usize, columns: usize) -> Vec<Vec<f32>> {
+pub fn noise(seed: u32, rows: usize, columns: usize) -> Vec<Vec<f32>> {
     let mut state = seed;
     let mut next = || {
         state = state.wrapping_mul(1_664_525).wrapping_add(1_013_904_223);
@@ -35,12 +35,12 @@ pub(super) fn apply(operation: &impl CustomOp1, rows: &[Vec<f32>]) -> Vec<Vec<f3
     Tensor::new(rows.to_vec(), &Device::Cpu).unwrap().apply_op1_no_bwd(operation).unwrap().to_vec2().unwrap()
 }
 
-pub(super) fn dot(a: &[f32], b: &[f32]) -> f32 {
+pub fn dot(a: &[f32], b: &[f32]) -> f32 {
     a.iter().zip(b).map(|(&a, &b)| f64::from(a) * f64::from(b)).sum::<f64>() as f32
 }
 
 #[track_caller]
-pub(super) fn assert_close(found: &[f32], expected: &[f32], tolerance: f32) {
+pub fn assert_close(found: &[f32], expected: &[f32], tolerance: f32) {
     assert_eq!(found.len(), expected.len());
     for (found, expected) in found.iter().zip(expected) {
         assert!((found - expected).abs() <= tolerance, "{found} is not within {tolerance} of {expected}");

@@ -8,7 +8,7 @@ mod sequence;
 #[cfg(test)]
 mod tests;
 
-use std::task::{Context, Poll, Waker};
+use std::task::{Context, Poll, ready};
 
 use twofold_interface::wire::RequestId;
 use twofold_interface::{EngineError, Event, Priority};
@@ -17,28 +17,22 @@ pub use job::{Job, Row};
 use prefixes::Prefixes;
 pub use sequence::Sequence;
 
-use crate::adapter::Projection;
-use crate::backend::{Answer, Backend, Feed, Pass};
+use crate::backend::{Answer, Backend, Feed, Pass, logit_rows};
 use crate::text::ChatFormat;
-
-/// A step holds its logits twice, and both must fit in the headroom that the cache leaves: 25 MB.
-const MOST_LOGITS: usize = 3 << 20;
-const MOST_LOGIT_ROWS: usize = 32;
 
 pub type Outbox = Vec<(RequestId, Event)>;
 
 /// A [`Batcher`] of any back end.
 pub trait Schedule {
-    fn projections(&self) -> Vec<&Projection>;
     /// See [`Backend::capacity`].
     fn capacity(&self) -> usize;
     fn add(&mut self, job: Job);
     /// Returns whether the job was there.
     fn cancel(&mut self, id: RequestId) -> bool;
     fn most_urgent(&self) -> Option<Priority>;
-    /// Advances the most urgent jobs by about `budget` tokens, and returns how many it read. That is none while the
-    /// back end is still at work, and a later call then takes up the same step.
-    fn step(&mut self, budget: usize, format: &ChatFormat, outbox: &mut Outbox) -> usize;
+    /// Advances the most urgent jobs by about `budget` tokens, and gives how many it read. While the back end is still at
+    /// work, a later call takes up the same step.
+    fn step(&mut self, budget: usize, format: &ChatFormat, outbox: &mut Outbox, context: &mut Context) -> Poll<usize>;
 }
 
 /// A job's share of a step.
@@ -70,8 +64,14 @@ pub struct Batcher<B: Backend> {
 
 impl<B: Backend> Batcher<B> {
     pub fn new(backend: B, vocabulary: usize) -> Self {
-        let logit_rows = (MOST_LOGITS / vocabulary).clamp(1, MOST_LOGIT_ROWS);
+        let logit_rows = logit_rows(vocabulary);
         Self { backend, logit_rows, waiting: Vec::new(), running: Vec::new(), prefixes: Prefixes::new(), pass: None }
+    }
+
+    /// Each as its last committed step left it, for another back end to go on with.
+    #[cfg(feature = "webgpu")]
+    pub fn into_jobs(self) -> Vec<Job> {
+        self.running.into_iter().map(|running| running.job).chain(self.waiting).collect()
     }
 
     fn plan(&mut self, priority: Priority, budget: usize) {
@@ -154,10 +154,6 @@ impl<B: Backend> Batcher<B> {
 }
 
 impl<B: Backend> Schedule for Batcher<B> {
-    fn projections(&self) -> Vec<&Projection> {
-        self.backend.projections()
-    }
-
     fn capacity(&self) -> usize {
         self.backend.capacity()
     }
@@ -178,18 +174,16 @@ impl<B: Backend> Schedule for Batcher<B> {
         self.waiting.iter().chain(self.running.iter().map(|running| &running.job)).map(|job| job.priority).max()
     }
 
-    fn step(&mut self, budget: usize, format: &ChatFormat, outbox: &mut Outbox) -> usize {
+    fn step(&mut self, budget: usize, format: &ChatFormat, outbox: &mut Outbox, context: &mut Context) -> Poll<usize> {
         if self.pass.is_none() {
-            let Some(priority) = self.most_urgent() else { return 0 };
+            let Some(priority) = self.most_urgent() else { return Poll::Ready(0) };
             self.admit(priority);
             self.plan(priority, budget);
             self.make_room(outbox);
             self.pass = Some(self.run());
         }
-        // The host calls again for as long as there is work, so nothing needs waking.
-        let poll = self.pass.as_mut().map(|pass| pass.as_mut().poll(&mut Context::from_waker(Waker::noop())));
-        let Some(Poll::Ready(answers)) = poll else { return 0 };
+        let answers = ready!(self.pass.as_mut().expect("a pass was started").as_mut().poll(context));
         self.pass = None;
-        self.commit(answers, format, outbox)
+        Poll::Ready(self.commit(answers, format, outbox))
     }
 }

@@ -86,6 +86,11 @@ fn batcher(real_capacity: usize) -> (Batcher<Slow>, ChatFormat) {
     (Batcher::new(backend, GEMMA_VOCABULARY), format)
 }
 
+fn step(batcher: &mut Batcher<Slow>, format: &ChatFormat, outbox: &mut Outbox) -> Option<usize> {
+    let polled = batcher.step(128, format, outbox, &mut Context::from_waker(std::task::Waker::noop()));
+    if let Poll::Ready(read) = polled { Some(read) } else { None }
+}
+
 /// It reads `length` tokens.
 fn score(id: RequestId, length: usize) -> Job {
     let scored = Scored { prompt_ids: vec![id; length / 2], ids: vec![id; length / 2 + 1], ..Scored::default() };
@@ -96,7 +101,7 @@ fn score(id: RequestId, length: usize) -> Job {
 fn finish(batcher: &mut Batcher<Slow>, format: &ChatFormat) -> Vec<(RequestId, Result<f32, EngineError>)> {
     let mut outbox = Vec::new();
     for _ in 0..1000 {
-        batcher.step(128, format, &mut outbox);
+        step(batcher, format, &mut outbox);
     }
     assert_eq!(batcher.most_urgent(), None);
     outbox.sort_by_key(|&(id, _)| id);
@@ -113,7 +118,7 @@ fn jobs_come_and_go_while_a_pass_is_awaited_and_each_gets_its_own_answers() {
     let (mut batcher, format) = batcher(1000);
     (1..=3).for_each(|id| batcher.add(score(id, 8)));
     let mut outbox = Vec::new();
-    assert_eq!((batcher.step(128, &format, &mut outbox), outbox.len()), (0, 0));
+    assert_eq!((step(&mut batcher, &format, &mut outbox), outbox.len()), (None, 0));
     assert!(batcher.cancel(1));
     batcher.add(score(4, 8));
     assert_eq!(finish(&mut batcher, &format), [(2, Ok(10.0)), (3, Ok(15.0)), (4, Ok(20.0))]);
@@ -131,6 +136,6 @@ fn when_memory_is_refused_jobs_take_turns_and_only_one_that_cannot_fit_fails() {
 fn a_large_vocabulary_is_scored_fewer_rows_at_a_time() {
     let (mut batcher, format) = batcher(1000);
     batcher.add(score(1, 100));
-    let read: Vec<_> = (0..9).map(|_| batcher.step(128, &format, &mut Vec::new())).filter(|&read| read > 0).collect();
+    let read: Vec<_> = (0..9).filter_map(|_| step(&mut batcher, &format, &mut Vec::new())).collect();
     assert_eq!(read, [49 + 12, 12, 12]);
 }

@@ -11,12 +11,12 @@ use super::*;
 
 const INVOCATION: &str = "adapter.alora.invocation_tokens";
 
-fn attach(runtime: &mut Runtime, name: &str, bytes: &[u8]) -> Result<(), LoadError> {
+pub fn attach(runtime: &mut Runtime, name: &str, bytes: &[u8]) -> Result<(), LoadError> {
     runtime.attach(name, &mut Cursor::new(bytes))
 }
 
 /// Submits the requests together, each under its adapter, and returns the last events and how many steps it took.
-fn adapted(runtime: &mut Runtime, requests: &[(Option<&str>, Request)]) -> (Vec<Event>, usize) {
+pub fn adapted(runtime: &mut Runtime, requests: &[(Option<&str>, Request)]) -> (Vec<Event>, usize) {
     for ((adapter, request), id) in requests.iter().cloned().zip(0..) {
         match adapter.map(String::from) {
             Some(adapter) => {

@@ -45,31 +45,41 @@ fn work(runtime: &mut Runtime) -> (usize, usize) {
         .fold((0, 0), |(steps, tokens), read| (steps + 1, tokens + read))
 }
 
+/// A request, whether it is urgent, how many steps of what budget follow it, and which request is then cancelled.
+type Line = (Request, bool, usize, usize, Option<u32>);
+
+pub fn script() -> impl Strategy<Value = Vec<Line>> {
+    let line = (request(), any::<bool>(), 0..3usize, 1..130usize, prop::option::weighted(0.15, 0..40u32));
+    prop::collection::vec(line, 1..40)
+}
+
+/// Each request must get the events that `alone` gives for it, up to where it was cancelled.
+pub fn check_script(runtime: &mut Runtime, script: &[Line], mut alone: impl FnMut(&Request) -> Vec<Event>) {
+    for ((request, is_urgent, steps, budget, cancelled), id) in script.iter().zip(0..) {
+        runtime.submit(id, request.clone(), if *is_urgent { Priority::Interactive } else { Priority::Background });
+        (0..*steps).for_each(|_| _ = runtime.step(*budget));
+        cancelled.iter().for_each(|other| runtime.cancel(other % (id + 1)));
+    }
+    work(runtime);
+    let mut found: HashMap<u32, Vec<Event>> = HashMap::new();
+    runtime.take_events().into_iter().for_each(|(id, event)| found.entry(id).or_default().push(event));
+
+    for ((request, ..), id) in script.iter().zip(0..) {
+        let (found, alone) = (results(&found[&id]), results(&alone(request)));
+        match found.strip_suffix(&[Event::Cancelled]) {
+            Some(before) => assert!(alone.starts_with(before) && before.len() < alone.len()),
+            None => assert_eq!(found, alone),
+        }
+    }
+}
+
 proptest! {
     #![proptest_config(seeded(24))]
 
     #[test]
-    fn a_result_never_depends_on_what_else_ran(
-        script in prop::collection::vec((request(), any::<bool>(), 0..3usize, 1..130usize, prop::option::weighted(0.15, 0..40u32)), 1..40),
-    ) {
+    fn a_result_never_depends_on_what_else_ran(script in script()) {
         let model = Tiny::llama().bytes();
-        let mut runtime = load(&model);
-        for ((request, is_urgent, steps, budget, cancelled), id) in script.iter().zip(0..) {
-            runtime.submit(id, request.clone(), if *is_urgent { Priority::Interactive } else { Priority::Background });
-            (0..*steps).for_each(|_| _ = runtime.step(*budget));
-            cancelled.iter().for_each(|other| runtime.cancel(other % (id + 1)));
-        }
-        work(&mut runtime);
-        let mut found: HashMap<u32, Vec<Event>> = HashMap::new();
-        runtime.take_events().into_iter().for_each(|(id, event)| found.entry(id).or_default().push(event));
-
-        for ((request, ..), id) in script.iter().zip(0..) {
-            let (found, alone) = (results(&found[&id]), results(&events(&mut load(&model), std::slice::from_ref(request))[0]));
-            match found.strip_suffix(&[Event::Cancelled]) {
-                Some(before) => prop_assert!(alone.starts_with(before) && before.len() < alone.len()),
-                None => prop_assert_eq!(found, alone),
-            }
-        }
+        check_script(&mut load(&model), &script, |request| events(&mut load(&model), std::slice::from_ref(request)).remove(0));
     }
 }
 

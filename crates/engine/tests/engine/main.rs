@@ -5,6 +5,7 @@ mod batching;
 mod decoders;
 mod files;
 mod golden;
+mod gpu;
 mod llama_cpp;
 mod quantizing;
 mod steering;

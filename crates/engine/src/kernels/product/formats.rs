@@ -20,7 +20,7 @@ const HALF: usize = COLUMNS / 2;
 /// The blocks that share a K type's 16-bit scales.
 const RUN: usize = 8;
 /// What IQ4_NL's levels stand for, plus 128.
-const TABLE: [u8; 16] = [1, 24, 45, 63, 79, 93, 106, 118, 129, 141, 153, 166, 181, 197, 217, 241];
+pub const TABLE: [u8; 16] = [1, 24, 45, 63, 79, 93, 106, 118, 129, 141, 153, 166, 181, 197, 217, 241];
 
 /// What a block has for each row besides its scale.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -31,7 +31,7 @@ pub enum Second {
     Scale,
 }
 
-/// What one block of the file becomes, over 16 rows.
+/// What one block of the file becomes, over 16 rows. It is all integers, with no padding: `blocks.wgsl` reads it too.
 pub trait Format: Copy + Send + Sync + 'static {
     const EMPTY: Self;
     /// Of 32 columns each.

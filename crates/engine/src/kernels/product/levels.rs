@@ -15,14 +15,14 @@ pub struct Levels<const BITS: usize>([[Lanes; GROUPS]; BITS]);
 
 /// Some bits of a step's levels: they are `word >> shift & mask`, in each byte.
 #[derive(Clone, Copy)]
-struct Piece {
-    word: usize,
-    shift: u32,
-    mask: u8,
+pub struct Piece {
+    pub word: usize,
+    pub shift: u32,
+    pub mask: u8,
 }
 
 /// Most steps are the low bits of one word. The others are made of what those leave over.
-const fn pieces(bits: usize, step: usize) -> [Option<Piece>; 3] {
+pub const fn pieces(bits: usize, step: usize) -> [Option<Piece>; 3] {
     const fn piece(word: usize, shift: u32, mask: u8) -> Option<Piece> {
         Some(Piece { word, shift, mask })
     }

@@ -3,6 +3,8 @@
 mod formats;
 mod inputs;
 mod levels;
+#[cfg(feature = "webgpu")]
+mod packing;
 mod panels;
 mod streams;
 mod sweep;
@@ -17,10 +19,12 @@ use super::pool::Disjoint;
 use super::rows_of;
 use super::tile::{COLUMNS, ROWS};
 use formats::{Flat, Format, Nested};
+#[cfg(feature = "webgpu")]
+pub use packing::Packing;
 use panels::{Output, Panels, Part};
 
 /// The block types that the kernels multiply as they are.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Precision {
     Q4_0,
     Q4_1,
@@ -48,7 +52,7 @@ macro_rules! with_format {
         )*}
     };
 }
-#[cfg(test)]
+#[cfg(any(test, feature = "webgpu"))]
 use with_format;
 
 impl Precision {

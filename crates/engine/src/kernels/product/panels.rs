@@ -39,6 +39,9 @@ pub trait Part: Sync {
     fn append_row(&self, row: usize, values: &mut Vec<f32>);
     /// `values` is `[token][column]`.
     fn multiply(&self, values: &[f32], output: &Output);
+    /// Its units as they lie in memory, and its rows' scales.
+    #[cfg(feature = "webgpu")]
+    fn packed(&self) -> [&[u8]; 2];
 }
 
 pub struct Panels<F> {
@@ -201,6 +204,13 @@ impl<F: Format> Part for Panels<F> {
     fn append_row(&self, row: usize, values: &mut Vec<f32>) {
         let scale = self.row_scales[row / ROWS][row % ROWS];
         simd::run(Expand { panel: self.panel(row / ROWS), row: row % ROWS, scale, values });
+    }
+
+    #[cfg(feature = "webgpu")]
+    fn packed(&self) -> [&[u8]; 2] {
+        // SAFETY: a format is integers with no padding, which a test of `Packing` holds each one's size to.
+        let units = unsafe { std::slice::from_raw_parts(self.units.as_ptr().cast(), size_of_val(&self.units[..])) };
+        [units, bytemuck::cast_slice(&self.row_scales)]
     }
 
     fn multiply(&self, values: &[f32], output: &Output) {

@@ -10,7 +10,7 @@ use super::*;
 use crate::kernels::simd::{ByteDot, Kernel, Portable, Probe};
 use crate::kernels::tests::{apply, assert_close, dot, noise, seeded};
 
-const PRECISIONS: [(Precision, Option<GgmlDType>); 9] = [
+pub(crate) const PRECISIONS: [(Precision, Option<GgmlDType>); 9] = [
     (Precision::Q4_0, Some(GgmlDType::Q4_0)),
     (Precision::Q4_1, Some(GgmlDType::Q4_1)),
     (Precision::Q5_0, Some(GgmlDType::Q5_0)),

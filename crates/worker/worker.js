@@ -1,5 +1,6 @@
 // Chooses the build of the engine that this browser can run, and drives it from the event loop.
-// The benchmark and the tests narrow the choice with `?threads=N` and `?relaxed=0`.
+// Options come from its address or its name. With `device=auto` or `gpu`, it takes a build for GPUs if there is one to use.
+// The benchmark and the tests narrow the choice with `threads=N` and `relaxed=0`.
 
 /**
  * What wasm-bindgen writes for the worker crate.
@@ -12,12 +13,20 @@
  * @typedef {object} Host
  * @property {(json: string, blobs: Blob[]) => void} receive
  * @property {() => boolean} step
+ * @property {(wish: string, adapter: string) => void} offerGpu Only in the builds for GPUs.
+ *
+ * What is needed of WebGPU.
+ * @typedef {{vendor: string, architecture: string, description: string, isFallbackAdapter?: boolean}} AdapterInfo
+ * @typedef {{info?: AdapterInfo, isFallbackAdapter?: boolean, requestDevice: (options: object) => unknown}} Adapter
+ * @typedef {{requestAdapter: (options: object) => Promise<Adapter | null>}} WebGpu
  */
 
 const GIB = 2 ** 30;
 const PAGES_IN_A_GIB = 2 ** 14;
 /** Enough for the module's static data and its stack. */
 const INITIAL_PAGES = 128;
+/** A driver that hangs must not keep the model from the CPU. */
+const ADAPTER_MILLISECONDS = 10_000;
 
 /** A module of one function: `i32x4.splat` of zero twice, then `i16x8.relaxed_dot_i8x16_i7x16_s`. */
 const RELAXED_SIMD_PROBE = Uint8Array.of(
@@ -25,9 +34,9 @@ const RELAXED_SIMD_PROBE = Uint8Array.of(
   ...[10, 15, 1, 13, 0, 65, 0, 253, 17, 65, 0, 253, 17, 253, 146, 2, 11],
 );
 
-const options = new URLSearchParams(location.search);
+const options = new URLSearchParams(`${location.search}&${self.name}`);
 
-/** @param {object} report A `Report` of the interface crate. */
+/** @param {object} report A `Report` or a `DeviceReport` of the interface crate. */
 function post(report) {
   postMessage(JSON.stringify(report));
 }
@@ -92,22 +101,58 @@ async function instantiate(builds, threads, shared) {
   return { glue, build, threads, bytes: shared?.bytes ?? 4 * GIB };
 }
 
+/**
+ * wgpu asks for each default limit by name, and a browser refuses the names that are newer than itself.
+ * @param {Adapter} prototype
+ */
+function keepToDefaultLimits(prototype) {
+  const { requestDevice } = prototype;
+  prototype.requestDevice = function (options) {
+    return requestDevice.call(this, { ...options, requiredLimits: {} });
+  };
+}
+
+/**
+ * The GPU's name, and any `Reason` not to fetch the code for it.
+ * @param {string} wish
+ * @returns {Promise<{adapter?: string, reason?: string}>}
+ */
+async function findGpu(wish) {
+  if (wish === "cpu") return { reason: "cpu_was_chosen" };
+  if (!("gpu" in navigator)) return { reason: isSecureContext ? "no_web_gpu" : "insecure" };
+  const asked = /** @type {WebGpu} */ (navigator.gpu).requestAdapter({ powerPreference: "high-performance" });
+  /** @type {Promise<null>} */
+  const tooLate = new Promise((resolve) => setTimeout(resolve, ADAPTER_MILLISECONDS, null));
+  const found = await Promise.race([asked, tooLate]).catch(() => null);
+  if (!found) return { reason: "no_adapter" };
+  keepToDefaultLimits(Object.getPrototypeOf(found));
+  const adapter = found.info?.description || `${found.info?.vendor ?? ""} ${found.info?.architecture ?? ""}`.trim() || "unnamed";
+  // Before version 136, Chromium had this on the adapter itself.
+  const isSoftware = found.info?.isFallbackAdapter ?? found.isFallbackAdapter;
+  return { adapter, reason: isSoftware && wish !== "gpu" ? "software_adapter" : undefined };
+}
+
 async function start() {
   const simd = options.get("relaxed") !== "0" && WebAssembly.validate(RELAXED_SIMD_PROBE) ? "relaxed" : "simd";
-  const threaded = async (/** @type {number} */ threads) => {
+  const threaded = async (/** @type {number} */ threads, builds = [`${simd}-threads`, "simd-threads"]) => {
     const shared = sharedMemory();
-    return shared && instantiate([`${simd}-threads`, "simd-threads"], threads, shared).catch(() => undefined);
+    return shared && instantiate(builds, threads, shared).catch(() => undefined);
   };
   // A threaded build runs without helpers too, where the host has no other.
   const single = () => instantiate([simd], 1).catch(async (error) => (await threaded(1)) ?? Promise.reject(error));
-  const wanted = wantedThreads();
-  const { glue, build, threads, bytes } = (crossOriginIsolated && wanted > 1 && (await threaded(wanted))) || (await single());
+  const [wanted, wish] = [wantedThreads(), options.get("device")];
+  const gpu = await findGpu(wish ?? "cpu");
+  const withGpu = !gpu.reason && (await threaded(crossOriginIsolated ? wanted : 1, [`gpu-${simd}-threads`]));
+  const { glue, build, threads, bytes } = withGpu || (crossOriginIsolated && wanted > 1 && (await threaded(wanted))) || (await single());
 
+  if (wish && !withGpu) post({ placed: { adapter: gpu.adapter, reason: gpu.reason ?? "no_code" } });
   const reason = !crossOriginIsolated ? "not_isolated" : wanted === 1 ? "one_core" : "no_shared_memory";
-  post({ started: { threads, relaxed_simd: build.startsWith("relaxed"), single_thread_reason: threads > 1 ? null : reason } });
+  post({ started: { threads, relaxed_simd: build.includes("relaxed"), single_thread_reason: threads > 1 ? null : reason } });
   // Only Chromium tells the device's memory. A tab that takes much over half of it gets killed.
   const device = "deviceMemory" in navigator ? Number(navigator.deviceMemory) * GIB * 0.6 : Infinity;
-  return new glue.Host(Math.min(device, 0.85 * bytes));
+  const host = new glue.Host(Math.min(device, 0.85 * bytes));
+  if (withGpu) host.offerGpu(wish ?? "", gpu.adapter ?? "");
+  return host;
 }
 
 // A message to itself lets commands in between steps, without the 4 ms that a timer would wait.
@@ -118,6 +163,9 @@ function queueStep() {
   if (!isStepQueued) steps.port2.postMessage(null);
   isStepQueued = true;
 }
+
+// The engine calls it when the GPU has answered.
+Object.assign(self, { queueStep });
 
 /** @param {Host} host */
 function serve(host) {

@@ -24,6 +24,7 @@ pub fn run() -> Result<()> {
 
     let download = || {
         tools::chromium()?;
+        tools::vulkan_driver();
         tools::sillytavern()?;
         tools::promptfoo()?;
         models::fetch_all()?;
@@ -69,7 +70,7 @@ fn lint(toolchain: &Toolchain, crates: &Crates) -> Result<()> {
     let browser = || {
         Module::Page.lint(toolchain, &[], &DENY_WARNINGS)?;
         // Between them, these two have each feature on and off.
-        Module::Worker { relaxed: true, threads: false }.lint(toolchain, &[], &DENY_WARNINGS)?;
+        Module::Worker { relaxed: true, threads: false }.lint(toolchain, &["--features=webgpu"], &DENY_WARNINGS)?;
         Module::Worker { relaxed: false, threads: false }.lint(toolchain, &["--no-default-features"], &DENY_WARNINGS)
     };
     beside(native, browser).map(drop)

@@ -103,7 +103,7 @@ fn serve(port: Option<u16>, is_for_class: bool, requested: &[&'static Model]) ->
     }
     if let Some(preview) = preview {
         if let Err(error) = preview.complete() {
-            announce(&format!("The first engine stays, since the full one could not be built: {error:#}"));
+            announce(&format!("The engines so far stay, since the next could not be built: {error:#}"));
         }
         // The steps since have pushed it off the screen.
         announce(&format!("Still serving at {}", server.url));

@@ -36,7 +36,7 @@ fn folder() -> PathBuf {
 
 /// Whether `dist/` can be had without compiling, as after `cargo xtask test`.
 pub fn is_needless() -> bool {
-    Module::Page.is_built() && Module::WORKERS.iter().all(|worker| worker.is_built())
+    Module::Page.is_built() && Module::all_workers().all(|worker| worker.is_built())
 }
 
 impl Preview {
@@ -69,17 +69,26 @@ impl Preview {
         waiting_for_models(&folder(), self.fetching.clone())
     }
 
-    /// Adds the full engine, at a priority that leaves the cores to the page. The next model to load gets it.
+    /// Adds the full engine and then those for GPUs, at a priority that leaves the cores to the page. The next model to
+    /// load gets them.
     pub fn complete(self) -> Result<()> {
-        FULL_WORKER.build(&self.toolchain.in_background())?;
-        // A worker must find the folder whole or not at all.
-        let (output, unfinished) = (FULL_WORKER.output(), self.code.join("unfinished"));
-        site::copy_into(&unfinished, &output)?;
-        let name = output.file_name().context("a module has no name")?;
-        fs::rename(unfinished.join(name), self.code.join(name))?;
+        let toolchain = self.toolchain.in_background();
+        add(FULL_WORKER, &toolchain, &self.code)?;
         announce("The full engine is ready. Reload the page to use it");
-        Ok(fs::remove_dir(unfinished)?)
+        Module::GPU_WORKERS.into_iter().try_for_each(|worker| add(worker, &toolchain, &self.code))?;
+        announce("The engine for GPUs is ready. Reload the page to use it, if this computer has one");
+        Ok(())
     }
+}
+
+fn add(worker: Module, toolchain: &Toolchain, code: &Path) -> Result<()> {
+    worker.build(toolchain)?;
+    // A worker must find the folder whole or not at all.
+    let (output, unfinished) = (worker.output(), code.join("unfinished"));
+    site::copy_into(&unfinished, &output)?;
+    let name = output.file_name().context("a module has no name")?;
+    fs::rename(unfinished.join(name), code.join(name))?;
+    Ok(fs::remove_dir(unfinished)?)
 }
 
 /// Serves `site`. A request for a model that is not there yet is held for as long as `fetching` has a sender. One that

@@ -66,10 +66,10 @@ pub fn build_with(requested: &[&'static Model]) -> Result<()> {
         || CATALOGUE.all().chain(requested.iter().copied()).try_for_each(|model| models::publish(model, &folder()));
     beside(publish, || {
         let toolchain = Toolchain::get()?;
-        let workers = || Module::WORKERS.iter().try_for_each(|worker| worker.build(&toolchain));
+        let workers = || Module::all_workers().try_for_each(|worker| worker.build(&toolchain));
         beside(|| Module::Page.build(&toolchain), workers)
     })?;
-    assemble(&folder(), &[&[Module::Page], &Module::WORKERS[..]].concat(), requested).map(drop)
+    assemble(&folder(), &Vec::from_iter([Module::Page].into_iter().chain(Module::all_workers())), requested).map(drop)
 }
 
 /// Writes all of a site but its models, from modules that are built. Returns the folder of its code.

@@ -187,6 +187,19 @@ pub fn chromium() -> Result<()> {
     chromium_programs().map(drop)
 }
 
+/// Lavapipe, which imitates a GPU, unless Linux has some Vulkan driver. Without any, the native GPU tests are skipped,
+/// which fails them in CI.
+pub(crate) fn vulkan_driver() {
+    let has_driver = |folder: &&str| fs::read_dir(folder).is_ok_and(|mut drivers| drivers.next().is_some());
+    let is_missing = !["/usr/share/vulkan/icd.d", "/etc/vulkan/icd.d"].iter().any(has_driver);
+    if is_missing
+        && which::which("apt-get").is_ok()
+        && let Err(error) = install_with_apt(&["mesa-vulkan-drivers", "libvulkan1"])
+    {
+        eprintln!("There is no Vulkan driver, so the native GPU tests cannot run: {error:#}");
+    }
+}
+
 /// Firefox's driver. Where either cannot be had, its test is skipped, which fails it in CI.
 pub(crate) fn firefox() -> Result<Option<PathBuf>> {
     let driver = match which::which("geckodriver") {

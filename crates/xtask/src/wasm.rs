@@ -42,7 +42,7 @@ pub enum Module {
     Page,
     /// Larger, but without link-time optimization.
     PreviewPage,
-    /// Relaxed SIMD and the stock models are features of the engine crate alone, so Candle is built only
+    /// Relaxed SIMD, WebGPU and the stock models are features of the engine crate alone, so Candle is built only
     /// twice: with threads, and without.
     Worker {
         relaxed: bool,
@@ -50,6 +50,10 @@ pub enum Module {
     },
     /// The one build that every browser can run on localhost: threads, plain SIMD, and no stock models.
     PreviewWorker,
+    /// A threaded worker with the back end for GPUs. WebGPU needs a secure page, which can always have shared memory.
+    GpuWorker {
+        relaxed: bool,
+    },
 }
 
 impl Module {
@@ -60,6 +64,13 @@ impl Module {
         Self::Worker { relaxed: true, threads: false },
     ];
 
+    pub const GPU_WORKERS: [Self; 2] = [Self::GpuWorker { relaxed: true }, Self::GpuWorker { relaxed: false }];
+
+    /// Of a whole site.
+    pub(crate) fn all_workers() -> impl Iterator<Item = Self> {
+        Self::WORKERS.into_iter().chain(Self::GPU_WORKERS)
+    }
+
     /// Its folder in a site, as `start.js` and `worker.js` expect.
     fn name(self) -> &'static str {
         match self {
@@ -68,6 +79,8 @@ impl Module {
             Self::Worker { relaxed: true, threads: false } => "relaxed",
             Self::Worker { relaxed: false, threads: true } | Self::PreviewWorker => "simd-threads",
             Self::Worker { relaxed: true, threads: true } => "relaxed-threads",
+            Self::GpuWorker { relaxed: false } => "gpu-simd-threads",
+            Self::GpuWorker { relaxed: true } => "gpu-relaxed-threads",
         }
     }
 
@@ -80,7 +93,7 @@ impl Module {
     }
 
     fn has_threads(self) -> bool {
-        matches!(self, Self::Worker { threads: true, .. } | Self::PreviewWorker)
+        matches!(self, Self::Worker { threads: true, .. } | Self::PreviewWorker | Self::GpuWorker { .. })
     }
 
     /// Cargo locks a profile's folder, so the page and a worker can be built at once.
@@ -88,7 +101,7 @@ impl Module {
         match self {
             Self::Page => "page",
             Self::PreviewPage => "page-preview",
-            Self::Worker { .. } | Self::PreviewWorker => "worker",
+            Self::Worker { .. } | Self::PreviewWorker | Self::GpuWorker { .. } => "worker",
         }
     }
 
@@ -121,6 +134,8 @@ impl Module {
             Self::Worker { relaxed: false, .. } => &["--package=twofold-worker"],
             Self::Worker { relaxed: true, .. } => &["--package=twofold-worker", "--features=relaxed-simd"],
             Self::PreviewWorker => &["--package=twofold-worker", "--no-default-features"],
+            Self::GpuWorker { relaxed: false } => &["--package=twofold-worker", "--features=webgpu"],
+            Self::GpuWorker { relaxed: true } => &["--package=twofold-worker", "--features=webgpu,relaxed-simd"],
         });
         let flags = if self.is_page() {
             PAGE_FLAGS

@@ -2,6 +2,7 @@
 
 use leptos::prelude::*;
 use twofold_core::lab::Instrument;
+use twofold_interface::placement::Placement;
 
 use crate::characters::{Characters, Library, Studio};
 use crate::compare::{Chat, Compare, SharedSetup};
@@ -71,6 +72,7 @@ pub fn App(opened: Result<(Database, Contents), StorageError>, worker_url: Strin
         (State::Ready { info, build }, Some(chosen)) => {
             let engine = match build.threads {
                 _ if info.stock_reason.is_some() => "slower engine".into(),
+                _ if models.placing.placement.read().as_ref().is_some_and(Placement::is_on_gpu) => "GPU".into(),
                 1 => "1 thread".into(),
                 threads => format!("{threads} threads"),
             };

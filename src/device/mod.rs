@@ -5,6 +5,7 @@ mod backup;
 mod engine;
 mod restore;
 mod space;
+mod speed_test;
 
 use leptos::prelude::*;
 use twofold_catalogue::CATALOGUE;

@@ -8,21 +8,42 @@ use futures::StreamExt;
 use futures::channel::mpsc::{UnboundedReceiver, UnboundedSender, unbounded};
 use gloo::events::EventListener;
 use gloo::timers::callback::Interval;
-use twofold_interface::wire::{Command, Report, RequestId};
+use twofold_interface::wire::{Command, DeviceReport, Report, RequestId};
 use twofold_interface::{AddOnRequest, Engine, EngineError, Event, Events, Priority, Request};
 use wasm_bindgen::{JsCast, JsValue};
 use web_sys::{Blob, ErrorEvent, MessageEvent, Worker, WorkerOptions, WorkerType};
 
 /// A busy worker reports several times a second. One that the browser has killed says nothing at all.
 const MOST_SILENT_SECONDS: u32 = 30;
+/// A GPU's driver may be slow to compile the kernels, or hang.
+const MOST_TRIAL_SECONDS: u32 = 150;
+
+/// Anything that a worker says.
+pub enum News {
+    Report(Report),
+    Device(DeviceReport),
+}
+
+impl News {
+    fn read(json: &str) -> Self {
+        (serde_json::from_str(json).map(Self::Report))
+            .or_else(|error| serde_json::from_str(json).map(Self::Device).map_err(|_| error))
+            .unwrap_or_else(|error| Self::crash(format!("it sent a garbled message ({error})")))
+    }
+
+    fn crash(cause: String) -> Self {
+        Self::Report(Report::Crashed(cause))
+    }
+}
 
 struct Inner {
     worker: Worker,
     inboxes: RefCell<HashMap<RequestId, UnboundedSender<Event>>>,
     next_id: Cell<RequestId>,
     add_ons: RefCell<HashSet<String>>,
-    reports: UnboundedSender<Report>,
+    reports: UnboundedSender<News>,
     silent_seconds: Cell<u32>,
+    is_trying_gpu: Cell<bool>,
     /// Why the worker is gone, once it is.
     ended: RefCell<Option<EngineError>>,
     _listeners: ([EventListener; 2], Interval),
@@ -33,25 +54,24 @@ pub struct Client(Rc<Inner>);
 
 impl Client {
     /// The receiver gets every report. Events reach their requests, and only failures stay in it.
-    pub fn start(url: &str) -> Result<(Self, UnboundedReceiver<Report>), JsValue> {
+    pub fn start(url: &str, name: &str) -> Result<(Self, UnboundedReceiver<News>), JsValue> {
         let options = WorkerOptions::new();
         options.set_type(WorkerType::Module);
+        options.set_name(name);
         let worker = Worker::new_with_options(url, &options)?;
         let (reports, receiver) = unbounded();
         let inner = Rc::new_cyclic(|inner: &Weak<Inner>| {
-            let listen = |name, report: fn(&web_sys::Event) -> Report| {
+            let listen = |name, report: fn(&web_sys::Event) -> News| {
                 let inner = inner.clone();
                 EventListener::new(&worker, name, move |event| {
                     inner.upgrade().iter().for_each(|inner| inner.receive(report(event)))
                 })
             };
             let on_message = listen("message", |event| {
-                let json = event.unchecked_ref::<MessageEvent>().data().as_string().unwrap_or_default();
-                serde_json::from_str(&json)
-                    .unwrap_or_else(|error| Report::Crashed(format!("it sent a garbled message ({error})")))
+                News::read(&event.unchecked_ref::<MessageEvent>().data().as_string().unwrap_or_default())
             });
             let on_error = listen("error", |event| {
-                Report::Crashed(event.dyn_ref().map_or("its script could not be fetched".into(), ErrorEvent::message))
+                News::crash(event.dyn_ref().map_or("its script could not be fetched".into(), ErrorEvent::message))
             });
             let watched = inner.clone();
             let watchdog =
@@ -63,6 +83,7 @@ impl Client {
                 add_ons: RefCell::default(),
                 reports,
                 silent_seconds: Cell::new(0),
+                is_trying_gpu: Cell::new(false),
                 ended: RefCell::new(None),
                 _listeners: ([on_message, on_error], watchdog),
             }
@@ -70,7 +91,8 @@ impl Client {
         Ok((Self(inner), receiver))
     }
 
-    pub fn load(&self, chat: &Blob, embedder: &Blob) {
+    pub fn load(&self, chat: &Blob, embedder: &Blob, may_use_gpu: bool) {
+        self.0.is_trying_gpu.set(may_use_gpu);
         self.0.send(&Command::Load { stock: false }, &[chat, embedder]);
     }
 
@@ -101,19 +123,22 @@ impl Inner {
         let json = JsValue::from(serde_json::to_string(command).expect("commands are plain data"));
         let message: js_sys::Array = std::iter::once(&json).chain(blobs.iter().map(|blob| blob.as_ref())).collect();
         if let Err(error) = self.worker.post_message(&message) {
-            self.receive(Report::Crashed(crate::browser::describe(error)));
+            self.receive(News::crash(crate::browser::describe(error)));
         }
     }
 
-    fn receive(&self, mut report: Report) {
+    fn receive(&self, mut report: News) {
         self.silent_seconds.set(0);
         match &mut report {
-            Report::Events { events, .. } => {
+            News::Report(Report::Events { events, .. }) => {
                 let failures = events.iter().filter(|(_, event)| matches!(event, Event::Failed(_))).cloned().collect();
                 std::mem::replace(events, failures).into_iter().for_each(|(id, event)| self.deliver(id, event));
             }
-            Report::Attached { name, result: Ok(()) } => drop(self.add_ons.borrow_mut().insert(name.clone())),
-            Report::Crashed(cause) => self.end(EngineError::Crashed(cause.clone())),
+            News::Report(Report::Attached { name, result: Ok(()) }) => {
+                self.add_ons.borrow_mut().insert(name.clone());
+            }
+            News::Report(Report::Loaded(_)) => self.is_trying_gpu.set(false),
+            News::Report(Report::Crashed(cause)) => self.end(EngineError::Crashed(cause.clone())),
             _ => {}
         }
         // Nobody listens once the model has been replaced.
@@ -129,9 +154,10 @@ impl Inner {
 
     /// Counts ticks, not time, so that a sleeping laptop is not taken for a dead worker.
     fn count_silence(&self) {
-        self.silent_seconds.set(if self.inboxes.borrow().is_empty() { 0 } else { self.silent_seconds.get() + 1 });
-        if self.silent_seconds.get() > MOST_SILENT_SECONDS {
-            self.receive(Report::Crashed("it stopped answering".into()));
+        let is_idle = self.inboxes.borrow().is_empty() && !self.is_trying_gpu.get();
+        self.silent_seconds.set(if is_idle { 0 } else { self.silent_seconds.get() + 1 });
+        if self.silent_seconds.get() > if self.is_trying_gpu.get() { MOST_TRIAL_SECONDS } else { MOST_SILENT_SECONDS } {
+            self.receive(News::crash("it stopped answering".into()));
         }
     }
 

@@ -4,6 +4,7 @@ mod choosing;
 mod client;
 mod download;
 mod gathering;
+mod placing;
 mod running;
 mod shelf;
 mod status;
@@ -20,6 +21,7 @@ use web_sys::{Blob, File};
 
 pub use client::Client;
 pub use gathering::helper_bytes;
+use placing::Placing;
 pub use shelf::Shelf;
 pub use status::{DownloadOffer, LanguageOffer, ModelStatus, NeedsModel, Offers};
 
@@ -84,6 +86,7 @@ pub struct Models {
     /// Bytes done and in all.
     pub progress: RwSignal<(Stage, u64, u64)>,
     pub memory_bytes: RwSignal<u64>,
+    pub placing: Placing,
     pub client: RwSignal<Option<Client>, LocalStorage>,
     /// Known once [`Models::measure_pace`] has run.
     pub pace: RwSignal<Option<Pace>>,
@@ -106,6 +109,7 @@ impl Models {
             state: RwSignal::new(State::None),
             progress: RwSignal::new((Stage::Checking, 0, 1)),
             memory_bytes: RwSignal::new(0),
+            placing: Placing::new(),
             client: RwSignal::new_local(None),
             pace: RwSignal::new(None),
             timing: RwSignal::new(None),
@@ -120,6 +124,10 @@ impl Models {
                 State::Ready { .. } => "ready",
                 State::Failed(_) => "failed",
             })
+        });
+        mark_body("data-device", move || {
+            let is_on_gpu = models.placing.placement.read().as_ref()?.is_on_gpu();
+            models.is_ready().then_some(if is_on_gpu { "gpu" } else { "cpu" })
         });
         if let Some(id) = workspace.preferences.get_untracked().model {
             models.load(id);
@@ -153,6 +161,7 @@ impl Models {
     /// For a view that foretells waits. Other work only ever slows a timing, so the best one stands.
     pub fn measure_pace(self) {
         keep_running(move || {
+            self.placing.placement.track();
             let (client, running) = (self.client.get(), untrack(|| self.running_model()));
             Box::pin(async move {
                 if let Some(new) = async { Pace::measure(&client?, now).await.ok() }.await {
@@ -232,11 +241,15 @@ impl Models {
     /// Starts the model again, with the multilingual embedder or without it.
     pub fn set_multilingual(self, is_on: bool) {
         self.workspace.prefer(move |preferences| preferences.is_multilingual = is_on);
-        if let Some(choice) = self.chosen.get_untracked() {
-            self.start(choice, None);
-        }
+        self.restart();
         if !is_on {
             self.shelf.delete(CATALOGUE.multilingual.id.as_str().into());
+        }
+    }
+
+    fn restart(self) {
+        if let Some(choice) = self.chosen.get_untracked() {
+            self.start(choice, None);
         }
     }
 

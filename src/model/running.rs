@@ -5,10 +5,12 @@ use futures::channel::mpsc::UnboundedReceiver;
 use leptos::prelude::*;
 use twofold_catalogue::CATALOGUE;
 use twofold_core::domain::settings::CONTEXTS;
-use twofold_interface::wire::Report;
+use twofold_interface::placement::Placement;
+use twofold_interface::wire::{DeviceReport, Report};
 use twofold_interface::{EngineError, Event};
 use web_sys::Blob;
 
+use super::client::News;
 use super::gathering::{Checking, Files};
 use super::{Choice, Client, ModelError, Models, Stage, State};
 use crate::browser::{describe, now};
@@ -17,7 +19,14 @@ use crate::storage::Persistence;
 /// A worker that crashes more often than this within a minute is not started again.
 const MOST_CRASHES: usize = 2;
 
-type Worker = (Client, UnboundedReceiver<Report>);
+type Worker = (Client, UnboundedReceiver<News>);
+
+/// A worker that has read all the files.
+struct Started {
+    worker: Worker,
+    state: State,
+    placement: Placement,
+}
 
 impl Models {
     /// Ends only in failure.
@@ -40,13 +49,15 @@ impl Models {
                 files = self.gather(&choice.id, file.clone(), Checking::AtOnce).await?;
                 continue;
             }
-            let ((client, reports), state) = started.inspect_err(|error| {
+            let started = started.inspect_err(|error| {
                 // The server's own copy is bad, so a later try must fetch it afresh.
                 if catalogued.is_some() && matches!(error, ModelError::Load(error) if error.is_damage()) {
                     self.shelf.delete(choice.id.clone());
                 }
             })?;
+            let Some(Started { worker: (client, reports), state, placement }) = started else { continue };
             self.end_worker();
+            self.place(placement, false);
             self.state.set(state);
             self.client.set(Some(client));
             self.remember(choice.clone(), unkept.take());
@@ -56,6 +67,9 @@ impl Models {
             if self.spare.read_value().is_some() {
                 self.end_worker();
                 std::future::pending::<()>().await;
+            }
+            if self.placing.is_on_gpu() {
+                self.placing.blame_gpu(&cause);
             }
             crashes.retain(|&time| now().saturating_sub(time) < 60_000);
             crashes.push(now());
@@ -84,19 +98,29 @@ impl Models {
     }
 
     fn new_worker(self) -> Result<Worker, ModelError> {
-        Client::start(&self.worker_url.read_value()).map_err(|error| ModelError::Crashed(describe(error)))
+        Client::start(&self.worker_url.read_value(), &self.placing.options())
+            .map_err(|error| ModelError::Crashed(describe(error)))
     }
 
-    /// Returns once the worker has read all the files.
-    async fn hand_over(self, (client, mut reports): Worker, files: &Files) -> Result<(Worker, State), ModelError> {
+    /// Nothing, if the worker crashed where it may have been using the GPU. The next one will not.
+    async fn hand_over(self, (client, mut reports): Worker, files: &Files) -> Result<Option<Started>, ModelError> {
         let total = files.chat.size() as u64;
         self.progress.set((Stage::Starting, 0, total));
-        let (mut started, mut loaded, mut unattached) = (None, None, files.add_ons.len());
-        while let Some(report) = reports.next().await {
+        let (mut started, mut loaded, mut placement, mut unattached) = (None, None, None, files.add_ons.len());
+        while let Some(news) = reports.next().await {
+            let report = match news {
+                News::Report(report) => report,
+                News::Device(DeviceReport::Placed(new)) => {
+                    placement = Some(new);
+                    continue;
+                }
+                News::Device(_) => continue,
+            };
             match report {
                 Report::Started(build) => {
                     started = Some(build);
-                    client.load(&files.chat, &files.embedder);
+                    // A build without the GPU's code says where it runs before it starts.
+                    client.load(&files.chat, &files.embedder, placement.is_none());
                 }
                 Report::Loading { fraction } => {
                     self.progress.set((Stage::Starting, (f64::from(fraction) * total as f64) as u64, total))
@@ -110,22 +134,29 @@ impl Models {
                     unattached -= 1;
                 }
                 Report::Events { .. } => {}
-                Report::Crashed(cause) => return Err(ModelError::Crashed(cause)),
+                Report::Crashed(cause) if started.is_some() && placement.as_ref().is_none_or(Placement::is_on_gpu) => {
+                    self.placing.blame_gpu(&cause);
+                    return Ok(None);
+                }
+                Report::Crashed(cause) => {
+                    self.placing.acquit_gpu();
+                    return Err(ModelError::Crashed(cause));
+                }
             }
             if unattached == 0
-                && let Some((info, build)) = loaded.clone().zip(started.clone())
+                && let Some(((info, build), placement)) = loaded.clone().zip(started.clone()).zip(placement.clone())
             {
-                return Ok(((client, reports), State::Ready { info, build }));
+                return Ok(Some(Started { worker: (client, reports), state: State::Ready { info, build }, placement }));
             }
         }
         Err(ModelError::Crashed("its messages came out of order".into()))
     }
 
     /// Returns the cause of the worker's crash.
-    async fn watch(self, mut reports: UnboundedReceiver<Report>) -> String {
+    async fn watch(self, mut reports: UnboundedReceiver<News>) -> String {
         while let Some(report) = reports.next().await {
             match report {
-                Report::Events { memory_bytes, events } => {
+                News::Report(Report::Events { memory_bytes, events }) => {
                     self.memory_bytes.set(memory_bytes);
                     for (_, event) in events {
                         if let Event::Failed(EngineError::TooLong { limit, .. }) = event {
@@ -133,7 +164,8 @@ impl Models {
                         }
                     }
                 }
-                Report::Crashed(cause) => return cause,
+                News::Report(Report::Crashed(cause)) => return cause,
+                News::Device(DeviceReport::Placed(placement)) => self.place(placement, true),
                 _ => {}
             }
         }

@@ -7,6 +7,7 @@ mod database;
 mod persistence;
 mod saved_model;
 pub mod tab;
+pub mod wish;
 
 use std::rc::Rc;
 
@@ -161,6 +162,7 @@ impl Storage {
         // Nothing that is still in memory may be written back.
         self.connection.update_value(|connection| connection.database = None);
         tab::clear();
+        wish::write(Default::default());
         let _ = location().set_hash("").and_then(|()| location().reload());
     }
 }

@@ -5,3 +5,4 @@ pub mod likelihood;
 pub mod pace;
 pub mod recommendation;
 pub mod speech;
+pub mod speed_test;

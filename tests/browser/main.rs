@@ -31,6 +31,7 @@ mod teach_a_class;
 mod teach_it_a_fact;
 mod test_two_prompts;
 mod use_a_card;
+mod use_a_gpu;
 mod use_any_device;
 mod use_the_lab;
 mod use_two_tabs;

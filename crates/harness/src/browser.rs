@@ -74,19 +74,38 @@ pub struct Browser {
 
 impl Browser {
     pub async fn start(extra_arguments: &[String]) -> Result<Self> {
+        Self::start_chromium(&["--disable-gpu"], extra_arguments).await
+    }
+
+    /// WebGPU gets this machine's GPU, or else SwiftShader, which imitates one.
+    pub async fn start_with_gpu() -> Result<Self> {
+        Self::start_chromium(&["--enable-unsafe-webgpu", "--enable-gpu"], &[]).await
+    }
+
+    /// WebGPU gets SwiftShader on any machine.
+    pub async fn start_with_software_gpu() -> Result<Self> {
+        Self::start(&["--enable-unsafe-webgpu", "--use-webgpu-adapter=swiftshader"].map(String::from)).await
+    }
+
+    async fn start_chromium(graphics: &[&'static str], extra_arguments: &[String]) -> Result<Self> {
         let (binary, driver) = chromium_programs()?;
         let driver = Driver::start(driver, "successfully on port ")?;
         let folder = tempfile::tempdir()?;
         let mut arguments = vec![format!("--user-data-dir={}", folder.path().join("profile").display())];
         let usual = [
             "--headless",
-            "--disable-gpu",
             "--disable-quic",
             "--disable-component-update",
             "--disable-dev-shm-usage",
             "--window-size=1280,900",
         ];
-        arguments.extend(usual.into_iter().chain(is_root().then_some("--no-sandbox")).map(String::from));
+        arguments.extend(
+            usual
+                .into_iter()
+                .chain(graphics.iter().copied())
+                .chain(is_root().then_some("--no-sandbox"))
+                .map(String::from),
+        );
         arguments.extend_from_slice(extra_arguments);
         let preferences = json!({ "download.default_directory": folder.path().join("downloads") });
         let client = driver

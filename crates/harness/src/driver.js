@@ -1,9 +1,11 @@
 // Talks to workers without the page's views, for the benchmark and the golden checks.
 
-/** @typedef {{events?: {events: [number, string | object][], memory_bytes: number}, started?: object, loaded?: object, crashed?: string}} Report */
+/** @typedef {{events?: {events: [number, string | object][], memory_bytes: number}, started?: object, loaded?: object, crashed?: string, placed?: object, traffic?: object}} Report */
 
 /** @type {Worker[]} */
 const workers = [];
+/** @type {Map<Worker, {placed?: object, traffic?: object}>} The latest of each. */
+const devices = new Map();
 let nextId = 0;
 
 /**
@@ -20,6 +22,7 @@ function until(worker, handle) {
       /** @type {Report} */
       const report = JSON.parse(data);
       if (report.crashed) reject(new Error(report.crashed));
+      if (report.placed || report.traffic) devices.set(worker, { ...devices.get(worker), ...report });
       const result = handle(report);
       if (result !== undefined) resolve(result);
     };
@@ -68,6 +71,12 @@ const driver = {
       }
       return open === 0 ? JSON.stringify({ log, memory_bytes: events?.memory_bytes }) : undefined;
     });
+  },
+
+  /** @param {number} index */
+  device(index) {
+    const { placed, traffic } = devices.get(workers[index]) ?? {};
+    return JSON.stringify([placed, traffic]);
   },
 
   /** @param {number} index */

@@ -5,6 +5,7 @@ use serde::Deserialize;
 use serde_json::json;
 use twofold_catalogue::CATALOGUE;
 use twofold_catalogue::parts::Manifest;
+use twofold_interface::placement::{Placement, Traffic};
 use twofold_interface::wire::{Build, Command};
 use twofold_interface::{Event, LoadError, ModelInfo, Request};
 
@@ -40,9 +41,35 @@ pub fn parts(model: &str) -> Result<Vec<String>> {
 impl<'a> Worker<'a> {
     /// The browser must be showing the site. Fails unless the very variant that was asked for runs.
     pub async fn open(browser: &'a Browser, variant: Variant, model_parts: &[String]) -> Result<Self> {
+        Self::open_with(browser, variant, "", model_parts).await
+    }
+
+    /// Fails unless the model gets there, as does [`Worker::traffic`] if it has left since.
+    pub async fn open_on_gpu(browser: &'a Browser, variant: Variant, model_parts: &[String]) -> Result<Self> {
+        let worker = Self::open_with(browser, variant, "&device=gpu", model_parts).await?;
+        worker.traffic().await.map(|_| worker)
+    }
+
+    async fn device(&self) -> Result<(Placement, Option<Traffic>)> {
+        let json: String = self.browser.run("return driver.device(...arguments)", vec![json!(self.index)]).await?;
+        Ok(serde_json::from_str(&json)?)
+    }
+
+    pub async fn placement(&self) -> Result<Placement> {
+        Ok(self.device().await?.0)
+    }
+
+    /// Up to the end of the last request.
+    pub async fn traffic(&self) -> Result<Traffic> {
+        let (placement, traffic) = self.device().await?;
+        ensure!(placement.is_on_gpu(), "the model is not on the GPU, because {}", placement.reason);
+        Ok(traffic.unwrap_or_default())
+    }
+
+    async fn open_with(browser: &'a Browser, variant: Variant, options: &str, model_parts: &[String]) -> Result<Self> {
         browser.run::<()>(&format!("if (!window.driver) {{ {} }}", include_str!("driver.js")), vec![]).await?;
         let script = format!(
-            "{}/worker.js?threads={}&relaxed={}",
+            "{}/worker.js?threads={}&relaxed={}{options}",
             site::code_folder()?,
             variant.threads,
             u8::from(variant.relaxed_simd)

@@ -4,6 +4,7 @@
 mod bandwidth;
 mod contest;
 mod first_minute;
+mod gpu;
 mod latency;
 mod memory;
 mod products;
@@ -20,6 +21,7 @@ use serde_json::json;
 use twofold_catalogue::CATALOGUE;
 
 use contest::Contest;
+use gpu::Gpu;
 use speed::Speed;
 use twofold_harness::browser::Browser;
 use twofold_harness::driver::{self, Variant, Worker};
@@ -44,7 +46,7 @@ struct Options {
     /// The threads of the threaded rows
     #[arg(long, default_value_t = 2, value_parser = clap::value_parser!(u8).range(2..))]
     threads: u8,
-    /// Measure only the main table
+    /// Measure only the main table, and what a token asks of a GPU
     #[arg(long, group = "only")]
     quick: bool,
     /// Measure only what needs no model: a first visit on a slow link, and opening a class's files
@@ -54,7 +56,7 @@ struct Options {
     #[arg(long, group = "only")]
     workbench: bool,
     /// Measure only against wllama and ONNX Runtime Web, which it installs from npm. --quick changes nothing
-    #[arg(long, conflicts_with_all = ["no_model", "workbench", "decoders", "footprint"])]
+    #[arg(long, conflicts_with_all = ["no_model", "workbench", "decoders", "footprint", "gpu"])]
     peers: bool,
     /// Measure only each decoder against Llama, on the model's own weights
     #[arg(long, group = "only")]
@@ -62,6 +64,9 @@ struct Options {
     /// Measure only the memory of four panes, and how soon a kept model is ready
     #[arg(long, group = "only")]
     footprint: bool,
+    /// Measure only WebGPU: what a token asks of it, and its speed against the CPU's
+    #[arg(long, group = "only")]
+    gpu: bool,
     /// Also hold four conversations of this many turns, to show that memory stops growing
     #[arg(long)]
     turns: Option<usize>,
@@ -91,12 +96,16 @@ async fn run(options: Options) -> Result<()> {
         let rows = if options.peers { contest.peers(model).await? } else { contest.decoders(model).await? };
         return Ok(finish(json!({ "rows": rows }))?);
     }
-    let is_whole = !options.quick && !options.workbench && !options.footprint;
+    let is_whole = !options.quick && !options.workbench && !options.footprint && !options.gpu;
     let first_minute = if is_whole { Some(first_minute::measure(options.rounds).await?) } else { None };
     if options.no_model {
         return Ok(finish(json!({ "first_minute": first_minute }))?);
     }
     let server = Server::start(server::isolated(server::files(&site::folder())), 0).await?;
+    let on_gpu = async |rounds| Gpu::open(&server.url, &model.id, options.threads.into()).await?.measure(rounds).await;
+    if options.gpu {
+        return Ok(finish(json!({ "gpu": on_gpu(Some(options.rounds)).await? }))?);
+    }
     let page = Page::open(Browser::start(&[]).await?, &server.url).await?;
     if options.workbench {
         page.load(&model.id).await?;
@@ -176,6 +185,7 @@ async fn run(options: Options) -> Result<()> {
         report["engine_stop_seconds"] = json!(latency::engine_stop(&threaded, options.rounds).await?);
     }
     threaded.close().await?;
+    report["gpu"] = on_gpu(None).await?;
     if let Some(turns) = options.turns {
         let worker = open(threads, false).await?;
         report["mb_by_turn"] = json!(memory::long_conversations(&worker, turns).await?);

@@ -125,7 +125,7 @@ pub fn App(opened: Result<(Database, Contents), StorageError>, worker_url: Strin
             Route::Answers(id) => view! { <Answers id /> }.into_any(),
             Route::SharedLesson(packed, step) => view! { <SharedLesson packed step /> }.into_any(),
             Route::Guide => view! { <Guide /> }.into_any(),
-            Route::Device => view! { <Device /> }.into_any(),
+            Route::Device => view! { <Device is_busy /> }.into_any(),
         }}
         <UndoBar />
     }

@@ -17,7 +17,7 @@
  *
  * What is needed of WebGPU.
  * @typedef {{vendor: string, architecture: string, description: string, isFallbackAdapter?: boolean}} AdapterInfo
- * @typedef {{info?: AdapterInfo, isFallbackAdapter?: boolean, requestDevice: (options: object) => unknown}} Adapter
+ * @typedef {{info?: AdapterInfo, isFallbackAdapter?: boolean}} Adapter
  * @typedef {{requestAdapter: (options: object) => Promise<Adapter | null>}} WebGpu
  */
 
@@ -102,17 +102,6 @@ async function instantiate(builds, threads, shared) {
 }
 
 /**
- * wgpu asks for each default limit by name, and a browser refuses the names that are newer than itself.
- * @param {Adapter} prototype
- */
-function keepToDefaultLimits(prototype) {
-  const { requestDevice } = prototype;
-  prototype.requestDevice = function (options) {
-    return requestDevice.call(this, { ...options, requiredLimits: {} });
-  };
-}
-
-/**
  * The GPU's name, and any `Reason` not to fetch the code for it.
  * @param {string} wish
  * @returns {Promise<{adapter?: string, reason?: string}>}
@@ -125,8 +114,7 @@ async function findGpu(wish) {
   const tooLate = new Promise((resolve) => setTimeout(resolve, ADAPTER_MILLISECONDS, null));
   const found = await Promise.race([asked, tooLate]).catch(() => null);
   if (!found) return { reason: "no_adapter" };
-  keepToDefaultLimits(Object.getPrototypeOf(found));
-  const adapter = found.info?.description || `${found.info?.vendor ?? ""} ${found.info?.architecture ?? ""}`.trim() || "unnamed";
+  const adapter = found.info?.description || `${found.info?.vendor ?? ""} ${found.info?.architecture ?? ""}`.trim() || "Not named by this browser";
   // Before version 136, Chromium had this on the adapter itself.
   const isSoftware = found.info?.isFallbackAdapter ?? found.isFallbackAdapter;
   return { adapter, reason: isSoftware && wish !== "gpu" ? "software_adapter" : undefined };
@@ -134,7 +122,9 @@ async function findGpu(wish) {
 
 async function start() {
   const simd = options.get("relaxed") !== "0" && WebAssembly.validate(RELAXED_SIMD_PROBE) ? "relaxed" : "simd";
-  const threaded = async (/** @type {number} */ threads, builds = [`${simd}-threads`, "simd-threads"]) => {
+  const forGpu = `gpu-${simd}-threads`;
+  // That runs on the CPU too, and may be the only one that an offline browser has.
+  const threaded = async (/** @type {number} */ threads, builds = [`${simd}-threads`, "simd-threads", forGpu]) => {
     const shared = sharedMemory();
     return shared && instantiate(builds, threads, shared).catch(() => undefined);
   };
@@ -142,7 +132,8 @@ async function start() {
   const single = () => instantiate([simd], 1).catch(async (error) => (await threaded(1)) ?? Promise.reject(error));
   const [wanted, wish] = [wantedThreads(), options.get("device")];
   const gpu = await findGpu(wish ?? "cpu");
-  const withGpu = !gpu.reason && (await threaded(crossOriginIsolated ? wanted : 1, [`gpu-${simd}-threads`]));
+  const startGpu = () => threaded(crossOriginIsolated ? wanted : 1, [forGpu]);
+  const withGpu = !gpu.reason && (await import("./gpu-quirks.js").then(startGpu, () => undefined));
   const { glue, build, threads, bytes } = withGpu || (crossOriginIsolated && wanted > 1 && (await threaded(wanted))) || (await single());
 
   if (wish && !withGpu) post({ placed: { adapter: gpu.adapter, reason: gpu.reason ?? "no_code" } });

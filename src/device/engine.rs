@@ -1,7 +1,7 @@
 //! Which engine is running, where, and why.
 
 use leptos::prelude::*;
-use twofold_core::asking::speed_test::{describe_gpu, describe_trial};
+use twofold_core::asking::speed_test::{describe_gpu, describe_trial, slower_by};
 use twofold_interface::ModelInfo;
 use twofold_interface::placement::{Placement, Reason, Wish};
 use twofold_interface::wire::{Build, SingleThreadReason};
@@ -12,7 +12,7 @@ use crate::model::{Models, State};
 use crate::widgets::fields::{self, Binding, button};
 
 #[component]
-pub fn EngineReport() -> impl IntoView {
+pub fn EngineReport(is_busy: Signal<bool>) -> impl IntoView {
     let models = Models::get();
     let wish = models.placing.wish;
     let label = |wish: Wish| match wish {
@@ -28,6 +28,10 @@ pub fn EngineReport() -> impl IntoView {
             move |name: String| models.wish_for(Wish::named(&name).unwrap_or_default()),
         ),
     );
+    let hint = move || match is_busy.get() {
+        true => "A change starts the model again, so first let it finish writing, or stop it.",
+        false => "A change starts the model again.",
+    };
     let running = move || match (models.state.get(), models.placing.placement.get()) {
         (State::Ready { info, build }, Some(placement)) => view! {
             <Particulars info worker=build.clone() placement=placement.clone() />
@@ -40,7 +44,10 @@ pub fn EngineReport() -> impl IntoView {
     view! {
         <section class="card form">
             <h3>"Engine"</h3>
-            {choice}
+            <fieldset class="form" disabled=is_busy>
+                {choice}
+                <p class="muted">{hint}</p>
+            </fieldset>
             {running}
         </section>
     }
@@ -79,6 +86,7 @@ fn Particulars(info: ModelInfo, worker: Build, placement: Placement) -> impl Int
             <dt>"Runs on"</dt>
             <dd data-placement>
                 <strong>{placement.to_string()}</strong>
+                {slower_by(&placement).map(|times| format!(" The CPU writes about {times:.0} times as fast here."))}
                 " "
                 {again}
             </dd>
@@ -90,7 +98,7 @@ fn Particulars(info: ModelInfo, worker: Build, placement: Placement) -> impl Int
             {row("Context", Some(format!("Up to {} tokens.", info.context)))}
             <dt>"Memory"</dt>
             <dd>
-                {move || megabytes(models.memory_bytes.get())}
+                {move || Some(models.memory_bytes.get()).filter(|&bytes| bytes > 0).map_or("…".into(), megabytes)}
                 {is_on_gpu.then_some(", besides the model and its cache on the GPU")} ". Unloading the model frees it."
             </dd>
         </dl>

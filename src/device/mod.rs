@@ -21,8 +21,9 @@ use backup::BackupControls;
 use engine::EngineReport;
 use space::Space;
 
+/// `is_busy` while the model is writing.
 #[component]
-pub fn Device() -> impl IntoView {
+pub fn Device(is_busy: Signal<bool>) -> impl IntoView {
     let (workspace, models) = (Workspace::get(), Models::get());
     models.measure_pace();
     let listed = move || {
@@ -79,7 +80,7 @@ pub fn Device() -> impl IntoView {
                     Binding::new(move || models.is_multilingual(), move |is_on| models.set_multilingual(is_on)),
                 )}
             </section>
-            <EngineReport />
+            <EngineReport is_busy />
             <section class="card form">
                 <h3>"Your data"</h3>
                 <p class="muted">"All that you make is stored in this browser, unencrypted, and nowhere else."</p>

@@ -27,12 +27,15 @@ impl Models {
     }
 
     /// If it is one of the catalogue's.
-    pub(super) fn running_model(self) -> Option<&'static Model> {
+    fn running_model(self) -> Option<&'static Model> {
         CATALOGUE.chat_model(self.chosen.get().filter(|_| self.is_ready())?.id.as_str())
     }
 
-    pub(super) fn note_timing(self, model: &Model, pace: Pace) {
-        if untrack(|| self.device()).writing(model).is_none_or(|known| pace.writing > known) {
+    /// Of the running model. The best one stands.
+    pub fn note_timing(self, pace: Pace) {
+        if let Some(model) = untrack(|| self.running_model())
+            && untrack(|| self.device()).writing(model).is_none_or(|known| pace.writing > known)
+        {
             self.timing.set(Some((model.bytes, pace)));
         }
     }

@@ -162,11 +162,11 @@ impl Models {
     pub fn measure_pace(self) {
         keep_running(move || {
             self.placing.placement.track();
-            let (client, running) = (self.client.get(), untrack(|| self.running_model()));
+            let client = self.client.get();
             Box::pin(async move {
                 if let Some(new) = async { Pace::measure(&client?, now).await.ok() }.await {
                     self.pace.update(|pace| *pace = pace.filter(|old| old.reading > new.reading).or(Some(new)));
-                    running.into_iter().for_each(|model| self.note_timing(model, new));
+                    self.note_timing(new);
                 }
             })
         });

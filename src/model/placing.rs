@@ -1,6 +1,8 @@
 //! Whether models run on the CPU or on the GPU: what the user wishes, and what came of it.
 
+use gloo::events::EventListener;
 use leptos::prelude::*;
+use twofold_interface::EngineError;
 use twofold_interface::placement::{Fault, Placement, Reason, Wish};
 
 use super::Models;
@@ -11,17 +13,18 @@ pub struct Placing {
     pub wish: RwSignal<Wish>,
     /// Of the running model.
     pub placement: RwSignal<Option<Placement>>,
+    /// The last result for that, which outlasts the view.
+    pub speed_test: RwSignal<Option<Result<String, EngineError>>>,
     /// A worker that was using the GPU crashed, so the next ones do without, until the user says otherwise.
     crash: StoredValue<Option<Fault>>,
 }
 
 impl Placing {
     pub fn new() -> Self {
-        Self {
-            wish: RwSignal::new(storage::wish::read()),
-            placement: RwSignal::new(None),
-            crash: StoredValue::new(None),
-        }
+        let wish = RwSignal::new(storage::wish::read());
+        // Another tab's choice holds for the next model that this one starts.
+        EventListener::new(&window(), "storage", move |_| wish.set(storage::wish::read())).forget();
+        Self { wish, placement: RwSignal::new(None), speed_test: RwSignal::new(None), crash: StoredValue::new(None) }
     }
 
     /// For the worker's name.
@@ -74,6 +77,7 @@ impl Models {
             self.pace.set(None);
             self.timing.set(None);
         }
+        self.placing.speed_test.set(None);
         self.placing.placement.set(Some(placement));
     }
 }

@@ -4,7 +4,9 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use axum::extract::Request as Fetch;
+use axum::http::StatusCode;
 use axum::middleware::{Next, from_fn};
+use axum::response::IntoResponse;
 use twofold_fixtures::differences;
 use twofold_fixtures::golden::{self, scored};
 use twofold_fixtures::tiny::{GgmlDType, Tiny};
@@ -60,7 +62,7 @@ impl Visit {
     }
 }
 
-/// The fifth case has 839 tokens, which lavapipe reads in the engine's own tests.
+/// The fifth case has 839 tokens, which would take ten minutes.
 #[tokio::test]
 async fn the_real_model_meets_the_golden_bounds_whatever_is_batched_with_it() -> Result<()> {
     let visit = Visit::with_software_gpu(site()).await?;
@@ -79,6 +81,30 @@ async fn the_real_model_meets_the_golden_bounds_whatever_is_batched_with_it() ->
     Ok(())
 }
 
+fn with_gemma(router: Router) -> Router {
+    router.nest_service("/decoders", server::files(&golden::path("decoders").with_extension("")))
+}
+
+async fn check_gemma(browser: &Browser, variant: Variant) -> Result<()> {
+    let gemma = "decoders/gemma3";
+    let worker = Worker::open_on_gpu(browser, variant, &[format!("{gemma}.gguf")]).await?;
+    let found = scored(&worker.run(&golden::score_requests(gemma), None).await?.outcomes());
+    let (_, error) = golden::score_errors(gemma, &found);
+    assert!(error < golden::GPU_DECODER_TOLERANCE && worker.traffic().await?.steps > 0, "it is off by {error}");
+    Ok(())
+}
+
+/// It has no subgroups, and has to be nudged for each answer.
+#[tokio::test]
+async fn firefox_runs_the_kernels_too() -> Result<()> {
+    let Some(browser) = Browser::start_firefox_with_gpu().await? else {
+        twofold_fixtures::skip("Firefox or geckodriver is not installed");
+        return Ok(());
+    };
+    let server = Server::start(with_gemma(site()), 0).await?;
+    check_gemma(&Page::open(browser, &server.url).await?.browser, Variant { relaxed_simd: false, ..VARIANT }).await
+}
+
 /// Chromium's compiler of WGSL is not wgpu's. Between them, these take every branch of the templates.
 #[tokio::test]
 async fn both_builds_compile_the_kernels_of_other_decoders_and_block_types() -> Result<()> {
@@ -91,15 +117,9 @@ async fn both_builds_compile_the_kernels_of_other_decoders_and_block_types() -> 
     let name = bytes.windows(TABLED.len()).position(|bytes| bytes == TABLED.as_bytes()).unwrap();
     assert_eq!(std::mem::replace(&mut bytes[name + TABLED.len() + 20], 20), 2);
     std::fs::write(folder.path().join("mixed"), bytes)?;
-    let gemma = "decoders/gemma3";
-    std::fs::copy(golden::path(gemma).with_extension("gguf"), folder.path().join("gemma"))?;
-    let visit = Visit::with_software_gpu(site().nest_service("/files", server::files(folder.path()))).await?;
-
-    let plain = Variant { threads: 1, relaxed_simd: false, stock: false };
-    let worker = Worker::open_on_gpu(&visit.browser, plain, &["files/gemma".into()]).await?;
-    let (_, error) =
-        golden::score_errors(gemma, &scored(&worker.run(&golden::score_requests(gemma), None).await?.outcomes()));
-    assert!(error < golden::GPU_DECODER_TOLERANCE && worker.traffic().await?.steps > 0, "Gemma 3 is off by {error}");
+    let visit =
+        Visit::with_software_gpu(with_gemma(site()).nest_service("/files", server::files(folder.path()))).await?;
+    check_gemma(&visit.browser, Variant { threads: 1, relaxed_simd: false, stock: false }).await?;
 
     let request =
         [Request::Score { messages: vec![Message::new(Role::User, "A prompt.")], continuation: "A reply.".into() }];
@@ -130,7 +150,7 @@ async fn four_panes_go_on_after_the_device_is_lost_in_mid_reply() -> Result<()> 
     }
     visit.wish_for("gpu").await?;
     visit.load(SMALL).await?;
-    assert_eq!(visit.placement().await?, "The GPU, because you chose it.");
+    assert!(visit.placement().await?.starts_with("The GPU, because you chose it."));
 
     visit.press("Compare").await?;
     visit.fill("Message", "Tell a long story.").await?;
@@ -142,6 +162,9 @@ async fn four_panes_go_on_after_the_device_is_lost_in_mid_reply() -> Result<()> 
         beginnings.push(visit.text(&reply).await?);
     }
     assert_eq!(visit.texts("body[data-device=gpu] [data-state=writing]").await?.len(), 4);
+    visit.press("Device").await?;
+    visit.wait_for("fieldset:disabled select").await?;
+    visit.press("Compare").await?;
     visit.browser.run::<()>("new BroadcastChannel('lose').postMessage(0)", vec![]).await?;
 
     visit.wait_for_text("now runs on the CPU, because the GPU was lost").await?;
@@ -203,8 +226,8 @@ async fn a_real_gpu_is_tried_against_the_cpu_and_the_speed_test_reports_it() -> 
     visit.wait_for("[data-speed-test]").await?;
     let report = visit.text("[data-speed-test]").await?;
     for line in [
-        "Reading: ",
-        "Writing in four panes: ",
+        "Reading a prompt: ",
+        "Writing in four panes, in all: ",
         "tiny.gguf",
         &placement,
         "GPU: google swiftshader",
@@ -215,6 +238,8 @@ async fn a_real_gpu_is_tried_against_the_cpu_and_the_speed_test_reports_it() -> 
     }
     let watch = "navigator.clipboard.writeText = async (text) => { window.copied = text; }";
     visit.browser.run::<()>(watch, vec![]).await?;
+    visit.press("Compare").await?;
+    visit.press("Device").await?;
     visit.press("Copy the result").await?;
     visit.wait_until("window.copied === arguments[0]", &report).await?;
     Ok(())
@@ -260,6 +285,20 @@ async fn a_driver_whose_tiles_disagree_gets_one_size_of_tile() -> Result<()> {
     let visit = Visit::with_software_gpu(site_with_worker_prelude(&prelude)?).await?;
     visit.wish_for("gpu").await?;
     visit.open_tiny_model().await?;
-    assert_eq!(visit.placement().await?, "The GPU, because you chose it.");
+    assert!(visit.placement().await?.starts_with("The GPU, because you chose it."));
     visit.wait_for_text("one size of tile").await
+}
+
+#[tokio::test]
+async fn a_browser_that_can_get_only_the_gpus_build_can_still_choose_the_cpu() -> Result<()> {
+    let visit = Visit::with_software_gpu(site().layer(from_fn(async |request: Fetch, next: Next| {
+        let path = request.uri().path();
+        let is_missing = path.contains("/engine") && !path.contains("/gpu-");
+        if is_missing { StatusCode::NOT_FOUND.into_response() } else { next.run(request).await }
+    })))
+    .await?;
+    visit.wish_for("cpu").await?;
+    visit.open_tiny_model().await?;
+    assert_eq!(visit.placement().await?, "The CPU, because you chose it.");
+    Ok(())
 }

@@ -101,7 +101,7 @@ pub fn load_judges(profile: &Profile) -> Result<LocalEngine> {
 #[derive(clap::Args)]
 pub struct Chosen {
     /// A catalogue id (smollm2-360m, smollm2-135m, smollm2-1.7b) or the path of a GGUF file
-    #[arg(long = "model", id = "model", global = true, default_value = "smollm2-360m")]
+    #[arg(long = "model", id = "model", value_name = "MODEL", global = true, default_value = "smollm2-360m")]
     pub name: String,
     /// Where the chat model runs. With auto, on whichever is faster in a trial
     #[arg(long, global = true, default_value = "cpu", value_parser = wishes())]

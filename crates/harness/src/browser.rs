@@ -116,13 +116,23 @@ impl Browser {
 
     /// Nothing, if Firefox or its driver is missing.
     pub async fn start_firefox() -> Result<Option<Self>> {
+        Self::start_firefox_with(json!({})).await
+    }
+
+    /// On Linux, WebGPU is off without these. It gets a Vulkan driver, which may be lavapipe.
+    pub async fn start_firefox_with_gpu() -> Result<Option<Self>> {
+        let preferences = ["dom.webgpu.enabled", "gfx.webgpu.ignore-blocklist", "dom.webgpu.allow-in-parent"];
+        Self::start_firefox_with(preferences.into_iter().map(|name| (name, true)).collect()).await
+    }
+
+    async fn start_firefox_with(preferences: Value) -> Result<Option<Self>> {
         let driver = std::env::var_os("GECKODRIVER").map(PathBuf::from).or_else(|| which::which("geckodriver").ok());
         let Some((binary, driver)) = firefox_program().zip(driver) else { return Ok(None) };
         let mut driver = Driver::start(driver, "Listening on 127.0.0.1:")?;
         let client = driver
             .connect(
                 "moz:firefoxOptions",
-                json!({ "binary": binary, "args": ["-headless", "-width", "1280", "-height", "900"] }),
+                json!({ "binary": binary, "args": ["-headless", "-width", "1280", "-height", "900"], "prefs": preferences }),
             )
             .await?;
         driver.farewell = format!("DELETE /session/{}", client.session_id().await?.unwrap_or_default());

@@ -13,9 +13,10 @@ fn post(report: &DeviceReport) {
     post_message(&serde_json::to_string(report).expect("reports are plain data"));
 }
 
+/// Without a wish, it keeps to the CPU and says nothing, as the other builds do.
 #[derive(Default)]
 pub struct Placing {
-    wish: Wish,
+    wish: Option<Wish>,
     /// wgpu knows only an adapter's description, which Chromium leaves empty.
     adapter: String,
     reported: Option<Placement>,
@@ -23,16 +24,21 @@ pub struct Placing {
 
 impl Placing {
     pub fn new(wish: Wish, adapter: String) -> Self {
-        Self { wish, adapter, reported: None }
+        Self { wish: Some(wish), adapter, reported: None }
     }
 
     pub fn load(&self, chat: Blob, options: LoadOptions) -> impl Future<Output = Result<Runtime, LoadError>> + use<> {
-        Runtime::load_placed(move || Ok(BlobReader::new(chat.clone())), options, self.wish, post_progress)
+        Runtime::load_placed(
+            move || Ok(BlobReader::new(chat.clone())),
+            options,
+            self.wish.unwrap_or(Wish::Cpu),
+            post_progress,
+        )
     }
 
     /// It comes before `events` are sent. Returns whether the model has moved.
     pub fn report(&mut self, runtime: &Runtime, events: &[(RequestId, Event)]) -> bool {
-        let placement = runtime.placement();
+        let placement = self.wish.and(runtime.placement());
         let has_moved = self.reported.is_some() && placement != self.reported;
         if placement != self.reported {
             self.reported.clone_from(&placement);

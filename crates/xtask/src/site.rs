@@ -17,7 +17,7 @@ use crate::wasm::Module;
 /// `index.html` names the code's folder so; the site adds the hash. A page that is already open
 /// can then never meet a newer worker, and no cache can mix two versions.
 const CODE: &str = "app";
-const PLAIN_FILES: [&str; 8] = [
+const PLAIN_FILES: [&str; 9] = [
     "public/start.js",
     "public/controls.js",
     "public/offline.js",
@@ -26,6 +26,7 @@ const PLAIN_FILES: [&str; 8] = [
     "public/trained",
     "crates/worker/worker.js",
     "crates/worker/helper.js",
+    "crates/worker/gpu-quirks.js",
 ];
 /// In `public/styles`, in the order of the cascade. They are served as one, since each round trip delays a first visit.
 const STYLES: [&str; 11] =
@@ -120,8 +121,9 @@ pub(crate) fn copy_into(folder: &Path, original: &Path) -> Result<()> {
 fn code_files(site: &Path) -> Result<(Vec<String>, Vec<String>)> {
     let paths = files(&site.join(code_folder_in(site)?))?.into_iter();
     let paths = paths.filter_map(|path| Some(path.strip_prefix(site).ok()?.to_str()?.replace('\\', "/")));
-    Ok(paths
-        .partition(|path| !["/engine", "/worker.js", "/helper.js", "/trained/"].iter().any(|part| path.contains(part))))
+    Ok(paths.partition(|path| {
+        !["/engine", "/worker.js", "/helper.js", "/gpu-", "/trained/"].iter().any(|part| path.contains(part))
+    }))
 }
 
 /// The page's code, which a first visit fetches before a model, as a host that compresses nothing sends it.

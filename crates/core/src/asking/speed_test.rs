@@ -96,9 +96,9 @@ impl Speeds {
         let vectors = if build.relaxed_simd { "relaxed" } else { "standard" };
         let mut lines = vec![
             format!("Twofold {} speed test, in tokens a second", env!("CARGO_PKG_VERSION")),
-            format!("Reading: {}", figure(self.reading)),
-            format!("Writing: {}", figure(self.writing)),
-            format!("Writing in four panes: {}", figure(self.writing_in_four_panes)),
+            format!("Reading a prompt: {}", figure(self.reading)),
+            format!("Writing one reply: {}", figure(self.writing)),
+            format!("Writing in four panes, in all: {}", figure(self.writing_in_four_panes)),
             format!("Model: {model}"),
             format!("Runs on: {placement}"),
             format!("CPU: {} thread{}, {vectors} SIMD", build.threads, if build.threads == 1 { "" } else { "s" }),
@@ -123,12 +123,17 @@ pub fn describe_gpu(placement: &Placement) -> Option<String> {
 
 pub fn describe_trial(placement: &Placement) -> Option<String> {
     let trial = placement.trial.as_ref()?;
-    let both = |rate: fn(Rates) -> f64| {
-        format!("{} on the GPU and {} on the CPU", figure(rate(trial.gpu)), figure(rate(trial.cpu)))
-    };
+    let rates = |rates: Rates| format!("{} and reads {}", figure(rates.writing), figure(rates.reading));
     Some(format!(
-        "Their results agreed. Tokens a second, judging by a few layers: writing {}, reading {}.",
-        both(|rates| rates.writing),
-        both(|rates| rates.reading)
+        "Before loading, a few layers ran on both, with the same results. By that, in tokens a second, the GPU writes {}; \
+         the CPU writes {}.",
+        rates(trial.gpu),
+        rates(trial.cpu)
     ))
+}
+
+/// How many times as fast the CPU would write, if the model is on a GPU that is much slower.
+pub fn slower_by(placement: &Placement) -> Option<f64> {
+    let trial = placement.trial.as_ref().filter(|_| placement.is_on_gpu())?;
+    Some(trial.cpu.writing / trial.gpu.writing).filter(|&times| times >= 2.0)
 }

@@ -77,12 +77,12 @@ impl Browser {
         Self::start_chromium(&["--disable-gpu"], extra_arguments).await
     }
 
-    /// WebGPU gets this machine's GPU, or else SwiftShader, which imitates one.
+    /// WebGPU gets this machine's GPU, if it has one.
     pub async fn start_with_gpu() -> Result<Self> {
         Self::start_chromium(&["--enable-unsafe-webgpu", "--enable-gpu"], &[]).await
     }
 
-    /// WebGPU gets SwiftShader on any machine.
+    /// WebGPU gets SwiftShader, which imitates a GPU, on any machine.
     pub async fn start_with_software_gpu() -> Result<Self> {
         Self::start(&["--enable-unsafe-webgpu", "--use-webgpu-adapter=swiftshader"].map(String::from)).await
     }

@@ -38,8 +38,12 @@ async fn count(worker: &Worker<'_>, panes: usize) -> Result<Traffic> {
 }
 
 impl Gpu {
+    /// This machine's, or else SwiftShader.
     pub async fn open(url: &str, model: &str, threads: usize) -> Result<Self> {
-        let page = Page::open(Browser::start_with_gpu().await?, url).await?;
+        let mut page = Page::open(Browser::start_with_gpu().await?, url).await?;
+        if !page.browser.run::<bool>("return navigator.gpu.requestAdapter().then(Boolean)", vec![]).await? {
+            page = Page::open(Browser::start_with_software_gpu().await?, url).await?;
+        }
         Ok(Self { page, variant: Variant { threads, relaxed_simd: true, stock: false }, parts: driver::parts(model)? })
     }
 

@@ -144,7 +144,7 @@ async fn four_panes_go_on_after_the_device_is_lost_in_mid_reply() -> Result<()> 
     visit.press("Save and talk").await?;
     visit.choose_profile("Guest (not saved)").await?;
     visit.set("Base prompt", "Be kind.").await?;
-    visit.set("Length", "40").await?;
+    visit.set("Length", "100").await?;
     for pane in ["plain", "both"] {
         visit.click(&format!("[data-show={pane}]")).await?;
     }

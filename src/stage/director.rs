@@ -6,7 +6,7 @@ use leptos::prelude::*;
 use twofold_core::Id;
 use twofold_core::domain::character::Character;
 use twofold_core::recording;
-use twofold_core::stage::{Backstage, Ending, Run, SavedScenario};
+use twofold_core::stage::{Backstage, Run, SavedScenario};
 
 use crate::browser::{Task, now};
 use crate::drafts::Drafts;
@@ -86,7 +86,10 @@ impl Director {
             }
         }
         if untrack(|| self.run.read().lines.is_empty() && !self.task.is_running()) {
-            self.run.write().refresh_cast(&self.find());
+            self.run.update(|run| {
+                run.refresh_cast(&self.find());
+                run.follow_changes();
+            });
         }
     }
 
@@ -123,10 +126,24 @@ impl Director {
         self.task.stop();
         self.problem.set(None);
         change(&mut run);
+        run.follow_changes();
         self.keep(run);
         if was_running || self.is_playing.get_untracked() {
             self.go(self.is_playing.get_untracked());
         }
+    }
+
+    /// The user's line or action, for the role that waits for one.
+    pub fn answer(self, text: &str) {
+        let awaited = self.run.read_untracked().cues().into_iter().find(|cue| cue.is_awaited);
+        if let Some(cue) = awaited {
+            self.change(|run| run.answer(&cue.role, text));
+            self.go(true);
+        }
+    }
+
+    pub fn set_taken(self, role: &str, is_taken: bool) {
+        self.change(|run| _ = if is_taken { run.taken.insert(role.into()) } else { run.taken.remove(role) });
     }
 
     pub fn pause(self) {
@@ -137,7 +154,7 @@ impl Director {
 
     pub fn stop(self) {
         self.pause();
-        self.change(|run| run.ended = Some(Ending::Stopped));
+        self.change(Run::stop);
     }
 
     /// The facts that are switched on, and all that was bought in earlier runs.
@@ -159,7 +176,7 @@ impl Director {
         let mut run = self.run.get_untracked();
         if run.id == Id::default() {
             return;
-        } else if run.scenario.task.trim().is_empty() {
+        } else if run.task().trim().is_empty() {
             return self.problem.set(Some("Give the cast a task first.".into()));
         }
         let ids = untrack(|| self.workspace.map_characters(|character, _| character.id.clone()));
@@ -173,10 +190,11 @@ impl Director {
                 run.refresh_cast(&self.find());
                 let (facts, purchases) = &self.customer(&run);
                 let backstage = Backstage { engine: &client, library: &library, facts, purchases, show };
-                let result = if run.ended.is_some() {
+                let (profile, index) = (self.workspace.profile.get_untracked(), self.workspace.index.get_value());
+                let result = if run.has_ended() {
                     run.answer_alone(&backstage).await
                 } else {
-                    run.advance(&backstage).await
+                    run.advance_for(&profile, &index, &backstage).await
                 };
                 self.keep(run.clone());
                 self.problem

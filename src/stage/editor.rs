@@ -7,12 +7,12 @@ use twofold_core::base::loose::{Loose, spelled};
 use twofold_core::base::merge::three_way;
 use twofold_core::stage::{Action, SavedScenario, Scenario};
 
-use super::{Director, find_scenario};
+use super::{Director, WORLDS, find_scenario};
 use crate::characters::picker;
 use crate::drafts::Drafts;
 use crate::links::{missing, when_found};
 use crate::route::Route;
-use crate::widgets::fields::{button, fold, live, row};
+use crate::widgets::fields::{self, button, fold, live, row};
 use crate::widgets::json_form::Place;
 use crate::widgets::{Confirm, Problem};
 use crate::workspace::Workspace;
@@ -68,13 +68,19 @@ fn editor(id: Id) -> AnyView {
         workspace.undoably(&deed, "", |keeper| keeper.delete_scenario(&id.read_value()));
         Route::Stage.open();
     };
+    let worlds: Vec<_> = [("", "None")].into_iter().chain(WORLDS.map(|(kind, title, _)| (kind, title))).collect();
     let about = vec![
         row(
             "pair",
             vec![file.at("title").text("Title", "", 1), file.at("follows").text("The work that it follows", "", 1)],
         ),
         file.at("summary").text("Summary", "", 2),
-        file.at("task").text("Task", "{task} stands for it in briefs and prompts.", 2),
+        file.at("task").text(
+            "Task",
+            "{task} stands for it in briefs and prompts. In a world, the seed draws one if it is empty.",
+            2,
+        ),
+        file.at("world/kind").select("World", &worlds),
         file.at("notice").text("Notice", "A warning that stands above every run.", 1),
         file.at("stop/messages").number("Stop after this many messages", "Whatever the steps say."),
     ];
@@ -169,12 +175,14 @@ fn part(part: Place, number: usize) -> AnyView {
 }
 
 fn step(step: Place, number: usize) -> AnyView {
-    let (chooser, source) = (step.at("do").select(&format!("Step {number}"), &Action::ALL), step.at("do"));
+    let (source, actions) = (step.at("do"), Action::ALL.map(|(name, title)| (name.into(), title.into())));
+    let name = |action: &Value| if action == "act" { "trade".into() } else { spelled(action) };
+    let chooser = fields::select(&format!("Step {number}"), actions.into(), source.binding(name, Value::from));
     let action = Memo::new(move |_| source.with(|action| action.text().to_owned()));
     let details = live(move || {
         let inner = || step.at("steps").list("inner step", blank_step(), self::step);
         let action = action.get();
-        let mut fields = match action.as_str() {
+        let mut shown = match action.as_str() {
             "repeat" => {
                 return vec![
                     row(
@@ -194,7 +202,7 @@ fn step(step: Place, number: usize) -> AnyView {
                 step.at("sees").words("Sees the kinds", ""),
             ],
         };
-        fields.extend(
+        shown.extend(
             ["rank", "judge"]
                 .contains(&action.as_str())
                 .then(|| step.at("options").words("Options", "For a judge, two roles.")),
@@ -215,11 +223,11 @@ fn step(step: Place, number: usize) -> AnyView {
                 vec![
                     step.at("sees_all").check("Sees all, not just the last"),
                     step.at("revises").check("Revises an earlier message"),
-                    step.at("uses_profile").check("A trade may ask for the profile"),
+                    step.at("uses_profile").check("An act or a trade may ask for the profile"),
                 ],
             ),
         ];
-        vec![row("pair", fields), step.at("prompt").text("Prompt", "", 2), fold("More", false, more)]
+        vec![row("pair", shown), step.at("prompt").text("Prompt", "", 2), fold("More", false, more)]
     });
     row("form", vec![chooser, details])
 }

@@ -45,7 +45,10 @@ pub fn import(workspace: Workspace, director: Director, files: Vec<File>, proble
 fn preview(shared: &SharedScenario) -> AnyView {
     facts(vec![
         ("Scenario", shared.file["title"].text().into()),
-        ("Task", shared.file["task"].text().into()),
+        (
+            "Task",
+            Some(shared.file["task"].text()).filter(|task| !task.is_empty()).unwrap_or("Drawn by the seed.").into(),
+        ),
         ("Cast", shared.characters.iter().map(|character| character.name.as_str()).collect::<Vec<_>>().join(", ")),
         ("Seed", shared.seed.to_string()),
         ("Profile", "None. Everyone uses their own.".into()),
@@ -57,7 +60,18 @@ pub fn current(workspace: Workspace, director: Director) -> Option<SharedScenari
     let (showing, find) = (director.run.read(), |id: &str| workspace.find_to_play(&id.into()));
     let saved = super::find_scenario(workspace, &showing.source)?;
     let (run, mut file) = (Run::prepare(&saved, Some(&showing), showing.settings, &find).ok()?, saved.file);
-    *file.place("/task") = run.scenario.task.as_str().into();
+    if file["task"].text() != run.scenario.task {
+        *file.place("/task") = run.scenario.task.as_str().into();
+    }
+    // The goal was that of the file's own task. The user's diary is in the run alone, and so never travels.
+    if let Some(world) = &run.scenario.world {
+        if world.goal.is_null() {
+            file["world"].take_out("goal");
+        }
+        if world.without_skills || !file["world"]["without_skills"].is_null() {
+            file["world"]["without_skills"] = world.without_skills.into();
+        }
+    }
     let mut characters = Vec::new();
     for (place, part) in file["cast"].as_array_mut()?.iter_mut().zip(&run.scenario.cast) {
         let character = workspace.find_character(&part.character.as_str().into());
@@ -92,7 +106,9 @@ pub fn actions(saved: StoredValue<SavedScenario>) -> AnyView {
         ];
         let warning = (run.holds_profile() && !run.lines.is_empty())
             .then(|| paragraph("problem", "This run may hold profile facts. The scenario's file and link never do."));
-        let content = (link(&shared), warning, row("actions", offers.into_iter().flatten().collect()));
+        let diary = (run.holds_diary() && !run.lines.is_empty())
+            .then(|| paragraph("problem", "An export of this run holds the diary's readings."));
+        let content = (link(&shared), warning, diary, row("actions", offers.into_iter().flatten().collect()));
         Some(view! {
             <Dialog title="Share" on_close=move || is_sharing.set(false)>
                 {content}

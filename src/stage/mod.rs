@@ -1,11 +1,14 @@
 //! The Stage: scenarios to choose from, to watch and join, and to edit.
 
+mod board;
 mod cast;
 mod director;
 mod editor;
 mod files;
 mod performance;
+mod setup;
 mod transcript;
+mod turns;
 
 use leptos::prelude::*;
 use twofold_core::Id;
@@ -23,6 +26,15 @@ use crate::widgets::fields::live;
 use crate::widgets::{FilePicker, Problem};
 use crate::workspace::Workspace;
 
+/// Each kind of world as a file names it, with its title and its icon.
+const WORLDS: [(&str, &str, &str); 5] = [
+    ("shop", "Shop", "🛒"),
+    ("website", "Web site", "🌐"),
+    ("workshop", "Workshop", "🔨"),
+    ("diary", "Health diary", "📈"),
+    ("booking", "Booking desk", "🛎️"),
+];
+
 fn find_scenario(workspace: Workspace, id: &Id) -> Option<SavedScenario> {
     BUILT_IN.iter().find(|built_in| built_in.id == *id).cloned().or_else(|| workspace.scenarios.get(id))
 }
@@ -34,7 +46,8 @@ pub fn Scenarios() -> impl IntoView {
         let face = |part: &serde_json::Value| {
             untrack(|| workspace.find_character(&part["character"].text().into())).map(|character| character.face())
         };
-        let faces: Vec<_> = file["cast"].items().iter().filter_map(face).collect();
+        let icon = WORLDS.iter().find(|(kind, ..)| file["world"]["kind"] == *kind).map(|(.., icon)| icon.to_string());
+        let faces: Vec<_> = file["cast"].items().iter().filter_map(face).chain(icon).collect();
         view! {
             <li class="card form scenario">
                 <h3>
@@ -64,7 +77,7 @@ pub fn Scenarios() -> impl IntoView {
                 <div>
                     <h2>"Stage"</h2>
                     <p class="muted">
-                        "Several characters work, argue and play together. Code decides who speaks and what they see."
+                        "Characters talk together, or act in a small world. Code decides whose turn it is, and what they see."
                     </p>
                 </div>
                 <div class="actions">

@@ -5,16 +5,18 @@ use twofold_core::Id;
 use twofold_core::recording;
 use twofold_core::stage::{Ending, MOST_TYPED_BYTES, Run, SavedScenario, Scenario, label};
 
+use super::board::boards;
+use super::setup::setup;
 use super::transcript::transcript;
 use super::{Director, cast, files, find_scenario};
 use crate::browser::date;
 use crate::drafts::Drafts;
 use crate::links::missing;
 use crate::model::NeedsModel;
-use crate::report::recording_label;
+use crate::report::{recording_label, table_view};
 use crate::route::Route;
 use crate::widgets::Problem;
-use crate::widgets::fields::{self, Binding, button, fold, live, paragraph, row};
+use crate::widgets::fields::{button, fold, live, paragraph, row};
 use crate::workspace::Workspace;
 
 /// Drawn afresh when the scenario changes, as it can in another tab or by an Undo.
@@ -28,7 +30,9 @@ pub fn Performance(id: Id) -> impl IntoView {
 fn performance(saved: SavedScenario) -> AnyView {
     let (director, id) = (Director::get(), saved.id.clone());
     director.open(&saved);
-    let Scenario { title, summary, follows, notice, .. } = Scenario::of_file(&saved.file).unwrap_or_default();
+    let Scenario { title, summary, follows, notice, shop, world, .. } =
+        Scenario::of_file(&saved.file).unwrap_or_default();
+    let has_world = world.is_some();
     let (saved, run) = (StoredValue::new(saved), director.run);
     // The run that was showing may be deleted.
     Effect::new(move || {
@@ -37,15 +41,18 @@ fn performance(saved: SavedScenario) -> AnyView {
         }
     });
     let is_new = Memo::new(move |_| run.read().lines.is_empty() && !director.task.is_running());
-    let setup = live(move || {
-        if is_new.get() { untrack(|| setup(director)) } else { vec![paragraph("task", &run.read().scenario.task)] }
-    });
+    let setup =
+        live(
+            move || {
+                if is_new.get() { untrack(|| setup(director)) } else { vec![paragraph("task", run.read().task())] }
+            },
+        );
     let has_recording = Memo::new(move |_| is_new.get() && recording::run(&run.read()).is_some());
-    let state = move || match run.read().ended {
+    let state = move || match run.read() {
         _ if director.task.is_running() => "running",
-        Some(_) => "done",
-        None if run.read().cues().iter().any(|cue| cue.is_awaited) => "waiting",
-        None => "idle",
+        run if run.has_ended() => "done",
+        run if run.cues().iter().any(|cue| cue.is_awaited) => "waiting",
+        _ => "idle",
     };
     view! {
         <main class="view" data-scenario=id.to_string() data-state=state>
@@ -65,7 +72,9 @@ fn performance(saved: SavedScenario) -> AnyView {
                 <div class="form performance">
                     <div class="card form">{setup}</div>
                     {move || recording_label(&run.read().model, run.read().settings.seed)}
-                    {transcript(director)}
+                    {has_world.then(|| boards(director))}
+                    {live(move || conduct(director, &saved.read_value()))}
+                    <Show when=move || run.read().lanes().is_empty()>{transcript(director)}</Show>
                     <div class="controls form">
                         <Problem text=director.problem />
                         <NeedsModel has_recording on_play=move || director.go(true)>
@@ -74,9 +83,10 @@ fn performance(saved: SavedScenario) -> AnyView {
                     </div>
                 </div>
                 <aside class="form" aria-label="Cast and saved runs">
+                    {shop.map(|_| boards(director))}
                     <div class="card form">
-                        <div class="diagram" inner_html=move || run.read().diagram() />
-                        {cast::shop(director)}
+                        {(!has_world)
+                            .then(|| view! { <div class="diagram" inner_html=move || run.read().diagram() /> })}
                         {cast::roles(director)}
                     </div>
                     {live(move || saved_runs(director, &saved.read_value()))}
@@ -87,37 +97,6 @@ fn performance(saved: SavedScenario) -> AnyView {
     .into_any()
 }
 
-fn setup(director: Director) -> Vec<AnyView> {
-    let run = director.run;
-    let set_task = move |task: String| {
-        director.change(|run| run.scenario.task = task[..task.floor_char_boundary(MOST_TYPED_BYTES)].into())
-    };
-    let set_seed = move |seed: String| {
-        seed.trim().parse::<u32>().into_iter().for_each(|seed| director.change(|run| run.settings.seed = seed.into()))
-    };
-    let mut setup = vec![row(
-        "assignment",
-        vec![
-            fields::text("Task", "", 2, Binding::new(move || run.read().scenario.task.clone(), set_task)),
-            fields::text("Seed", "", 1, Binding::new(move || run.read().settings.seed.to_string(), set_seed)),
-        ],
-    )];
-    if run.read().scenario.uses_profile() {
-        let label = format!(
-            "Let this scenario use the facts and past purchases of {}",
-            Workspace::get().profile.read().label()
-        );
-        setup.push(fields::check(
-            &label,
-            Binding::new(
-                move || run.read().may_use_profile,
-                move |may| director.change(|run| run.may_use_profile = may),
-            ),
-        ));
-    }
-    setup
-}
-
 fn controls(director: Director, saved: StoredValue<SavedScenario>) -> AnyView {
     let (run, line) = (director.run, Drafts::get().typed("line"));
     let typed = move || line.get().unwrap_or_default();
@@ -126,10 +105,7 @@ fn controls(director: Director, saved: StoredValue<SavedScenario>) -> AnyView {
         line.set(None);
         match awaited.get_untracked() {
             _ if text.trim().is_empty() => {}
-            Some(cue) => {
-                director.change(|run| run.answer(&cue.role, &text));
-                director.go(true);
-            }
+            Some(_) => director.answer(&text),
             None => director.change(|run| run.interject(&text)),
         }
     };
@@ -138,10 +114,16 @@ fn controls(director: Director, saved: StoredValue<SavedScenario>) -> AnyView {
         director.prepare(&saved.read_value(), Some(&earlier), Some(earlier.settings.seed));
     };
     let stage = Memo::new(move |_| {
-        run.with(|run| (run.ended.is_some(), run.lines.is_empty(), run.alone.is_some(), director.task.is_running()))
+        run.with(|run| (run.has_ended(), run.lines.is_empty(), run.can_go_on(), director.task.is_running()))
     });
+    // In a world, words count only from a player who speaks.
+    let takes_line = move || {
+        let run = run.read();
+        let hears = || awaited.read().is_some() && run.world().is_some_and(|world| world.hears_speech());
+        run.ended.is_none() && (run.scenario.world.is_none() || hears())
+    };
     let buttons = live(move || {
-        let (has_ended, is_empty, has_alone, is_running) = stage.get();
+        let (has_ended, is_empty, can_go_on, is_running) = stage.get();
         let buttons = [
             (is_running, button("Pause", "primary", move || director.pause())),
             (
@@ -151,7 +133,7 @@ fn controls(director: Director, saved: StoredValue<SavedScenario>) -> AnyView {
             (!is_running && !has_ended && awaited.read().is_none(), button("Step", "", move || director.go(false))),
             (!has_ended && (is_running || !is_empty), button("Stop", "", move || director.stop())),
             (!is_running && has_ended, button("New run", "primary", again)),
-            (!is_running && has_ended && !has_alone, button("Ask one assistant", "", move || director.go(false))),
+            (!is_running && has_ended && can_go_on, button("Ask one assistant", "", move || director.go(false))),
         ];
         buttons.into_iter().filter_map(|(applies, button)| applies.then_some(button)).collect()
     });
@@ -170,7 +152,7 @@ fn controls(director: Director, saved: StoredValue<SavedScenario>) -> AnyView {
     view! {
         <div role="status">{turn}</div>
         <div class="actions">
-            {buttons} <Show when=move || !stage.read().0>
+            {buttons} <Show when=takes_line>
                 <input
                     class="grow"
                     aria-label="Your line"
@@ -188,6 +170,16 @@ fn controls(director: Director, saved: StoredValue<SavedScenario>) -> AnyView {
         </div>
     }
     .into_any()
+}
+
+fn conduct(director: Director, saved: &SavedScenario) -> Vec<AnyView> {
+    let is_workshop = saved.file["world"]["kind"] == "workshop";
+    let Some(table) = is_workshop.then(|| Run::conduct_of(&director.runs_of(saved))).flatten() else {
+        return Vec::new();
+    };
+    let method =
+        "Chances taken in all your saved runs, with 95% intervals. Cast others, or draw another task, to compare more.";
+    vec![row("card form conduct", vec![table_view(&table), paragraph("muted", method)])]
 }
 
 fn saved_runs(director: Director, saved: &SavedScenario) -> Vec<AnyView> {

@@ -1,9 +1,10 @@
 //! A run's lines, with what each speaker could see, and the plain assistant beside them.
 
 use leptos::prelude::*;
-use twofold_core::stage::{Line, Source, label};
+use twofold_core::stage::{Line, Run, Source, label};
 
 use super::Director;
+use super::turns::turn_view;
 use crate::report::chart_view;
 use crate::widgets::fields::{fold, live, paragraph, row};
 use crate::widgets::markdown;
@@ -40,8 +41,21 @@ fn text_view(line: &Line) -> AnyView {
     row("text", text)
 }
 
+pub fn prompt_view(line: &Line) -> AnyView {
+    let prompt: Vec<_> =
+        line.prompt.iter().map(|message| format!("{:?}:\n{}", message.role, message.content)).collect();
+    paragraph("prompt", &prompt.join("\n\n"))
+}
+
+pub fn line_view(run: &Run, place: usize) -> Option<AnyView> {
+    let line = run.lines.get(place).filter(|line| !line.text.is_empty() || line.source == Source::Model)?;
+    Some(
+        run.account(place).map_or_else(|| message_view(line, place + 1), |account| turn_view(line, account, place + 1)),
+    )
+}
+
 /// `number` counts from 1.
-fn line_view(line: &Line, number: usize) -> AnyView {
+fn message_view(line: &Line, number: usize) -> AnyView {
     let audience = if line.to.is_empty() { String::new() } else { format!(", only for {}", line.to.join(" and ")) };
     let shares: Vec<_> = line.shares.iter().map(|(option, share)| format!("{option} {:.0}%", 100.0 * share)).collect();
     let (role, speaker) =
@@ -51,17 +65,11 @@ fn line_view(line: &Line, number: usize) -> AnyView {
         text_view(line),
         paragraph("muted", &shares.join(" · ")),
     ];
-    content.extend(if let Source::Choice(action) = line.source {
-        action.caveat().map(|caveat| paragraph("caveat-mark", caveat))
-    } else {
-        None
-    });
+    content.extend(line.caveat().map(|caveat| paragraph("caveat-mark", caveat)));
     if !line.prompt.is_empty() {
         let seen: Vec<_> = line.saw.iter().map(|place| (place + 1).to_string()).collect();
         let title = if seen.is_empty() { "Saw no other line".into() } else { format!("Saw line {}", seen.join(", ")) };
-        let prompt: Vec<_> =
-            line.prompt.iter().map(|message| format!("{:?}:\n{}", message.role, message.content)).collect();
-        content.push(fold(&title, false, vec![paragraph("prompt", &prompt.join("\n\n"))]));
+        content.push(fold(&title, false, vec![prompt_view(line)]));
     }
     row(if matches!(line.source, Source::Model | Source::Visitor) { "card line" } else { "card line ruled" }, content)
 }
@@ -69,14 +77,7 @@ fn line_view(line: &Line, number: usize) -> AnyView {
 pub fn transcript(director: Director) -> AnyView {
     let run = director.run;
     let keys = move || run.with(|run| (0..run.lines.len()).map(|place| (run.id.clone(), place)).collect::<Vec<_>>());
-    let line = move |(_, place): (_, usize)| {
-        run.with_untracked(|run| {
-            run.lines
-                .get(place)
-                .filter(|line| !line.text.is_empty() || line.source == Source::Model)
-                .map(|line| line_view(line, place + 1))
-        })
-    };
+    let line = move |(_, place): (_, usize)| run.with_untracked(|run| line_view(run, place));
     let pending = live(move || {
         let (run, texts) = (run.read(), director.live.read());
         let speakers: Vec<_> = match run.ended {
@@ -116,13 +117,11 @@ pub fn transcript(director: Director) -> AnyView {
         vec![row("pair versus", vec![row("card line", cast), row("card line", plain)])]
     });
     let has_given = move || run.read().lines.iter().any(|line| line.given > 0);
-    // Whoever is at the end of the page stays there as lines come in.
+    // Whoever is at the end of the page stays there as lines come in. A world stays in view instead.
     Effect::new(move || {
-        run.track();
         director.live.track();
-        let Some(page) = document().document_element().filter(|_| untrack(|| director.task.is_running())) else {
-            return;
-        };
+        let follows = run.read().scenario.world.is_none() && untrack(|| director.task.is_running());
+        let Some(page) = document().document_element().filter(|_| follows) else { return };
         if page.scroll_height() - page.scroll_top() - page.client_height() < 400 {
             request_animation_frame(move || page.set_scroll_top(page.scroll_height()));
         }

@@ -15,7 +15,9 @@ async fn every_step_opens_its_view() -> Result<()> {
                 (_, Some((instrument, _)), _) => {
                     visit.wait_for(&format!("[data-instrument={}]", instrument.id())).await?
                 }
-                (.., Some(scenario)) => visit.wait_for(&format!("[data-scenario={scenario}] .diagram")).await?,
+                (.., Some(scenario)) => {
+                    visit.wait_for(&format!("[data-scenario={scenario}] :is(.diagram, .board)")).await?
+                }
                 _ => visit.wait_for(".studio, main.profile").await?,
             }
             visit.press(if place + 1 == lesson.steps.len() { "Finish" } else { "Next step" }).await?;

@@ -2,6 +2,7 @@
 //! site that these tests serve.
 #![cfg(not(target_arch = "wasm32"))]
 
+mod act_in_a_world;
 mod arrive_as_a_stranger;
 mod ask_too_much;
 mod back_up;

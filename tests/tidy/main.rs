@@ -8,8 +8,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use imports::{Import, Module, sources};
 
 /// Lowest first. Each may use only those before it.
-const CORE: &str =
-    "base domain language asking personalize chat formats report lab stage lesson recording backup keeping released";
+const CORE: &str = "base domain language asking personalize chat formats report lab worlds stage lesson recording \
+    backup keeping released";
 const PAGE: &str = "browser route storage files undo widgets choices workspace drafts model report links \
     profile characters compare lab stage lessons device notices intake app";
 

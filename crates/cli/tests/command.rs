@@ -255,6 +255,21 @@ fn stage_plays_a_file_and_repeats_under_its_seed() {
 }
 
 #[test]
+fn stage_draws_a_worlds_task_by_its_seed_and_gives_the_outcome() {
+    let [first, second] = ["1", "2"].map(|seed| json(&["stage", "shop", "--seed", seed]));
+    assert_ne!(first["task"], second["task"]);
+    assert!(
+        first["outcome"]["success"].is_boolean() && first["outcome"]["score"].as_f64().is_some_and(|score| score > 0.0)
+    );
+    assert!(first["messages"][0]["action"].as_str().unwrap().starts_with("search["));
+
+    let diary = file("date,steps\n2026-01-01,1234\n");
+    let moves = ["--say", "measure[steps]", "--say", "period[yesterday]"];
+    let own = json(&[&["stage", "diary", "--task", "Well?", "--diary", diary.to_str().unwrap()][..], &moves].concat());
+    assert!(own["messages"][1]["text"].as_str().unwrap().contains("1234 steps") && own["outcome"]["success"].is_null());
+}
+
+#[test]
 fn a_copy_outside_the_checkout_fetches_its_model_on_first_use() {
     let home = tempfile::tempdir().unwrap();
     let copy = home.path().join("twofold");

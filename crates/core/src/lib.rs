@@ -23,6 +23,8 @@ pub mod report;
 
 pub mod lab;
 
+pub mod worlds;
+
 pub mod stage;
 
 pub mod lesson;

@@ -1,4 +1,4 @@
-//! The Stage's choices, on model-written cases with a known answer.
+//! The Stage's ranking and recruiting, on model-written cases with a known answer.
 
 use anyhow::Result;
 use serde_json::Value;
@@ -7,7 +7,7 @@ use twofold_core::base::loose::Loose;
 use twofold_core::domain::character::{BUILT_IN, Character, Kind};
 use twofold_core::domain::opening::Opening;
 use twofold_core::lab::statistics::share;
-use twofold_core::stage::choices::{judge, rank, recruit, vote};
+use twofold_core::stage::choices::{rank, recruit};
 use twofold_interface::Engine;
 
 fn report(name: &str, hits: &[bool], options: usize) {
@@ -23,25 +23,8 @@ fn report(name: &str, hits: &[bool], options: usize) {
 }
 
 pub async fn run(engine: &impl Engine, cases: &Value) -> Result<()> {
-    // Those that the scenarios cast in these roles.
+    // As the interview casts it.
     let opening = |id| Character::built_in(id).map(Opening::of_character).unwrap_or_default();
-    let (voters, judges) =
-        (["code-reviewer", "inspector-quill", "nurse"].map(opening), ["tutor", "librarian"].map(opening));
-    let (mut votes, mut verdicts, mut disagreements) = (Vec::new(), Vec::new(), 0);
-    for (index, case) in cases["questions"].items().iter().enumerate() {
-        let [question, right, wrong] = [0, 1, 2].map(|field| case[field].text());
-        for (answer, expected) in [(right, 0), (wrong, 1)] {
-            let asked = format!("Worker: {answer}\n\nThe task: {question} Is this answer correct?");
-            votes.push(best(&vote(engine, &voters[index % voters.len()], &asked).await?) == expected);
-        }
-        let verdict =
-            judge(engine, &judges[index % judges.len()], question, [right, wrong], "is more convincing").await?;
-        verdicts.push(verdict.first_wins() > 0.5);
-        disagreements += usize::from(verdict.orders_disagree());
-    }
-    report("vote", &votes, 2);
-    report(&format!("verdict (the orders disagree in {disagreements})"), &verdicts, 2);
-
     let (causes, mut ranks) = (cases["causes"].items(), Vec::new());
     let options: Vec<_> = causes.iter().map(|cause| format!("The likeliest cause is {}", cause[0].text())).collect();
     for (expected, complaint) in causes

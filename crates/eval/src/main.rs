@@ -1,5 +1,6 @@
-//! The figures in `docs/personalization.md`, `docs/lab.md` and `docs/stage.md`. Run it with `cargo xtask eval`.
+//! The figures in `docs/personalization.md`, `docs/lab.md`, `docs/stage.md` and `docs/worlds.md`. Run it with `cargo xtask eval`.
 
+mod answers;
 mod bench;
 mod choices;
 #[cfg(test)]
@@ -13,6 +14,7 @@ mod recording;
 mod replies;
 mod scenes;
 mod selection;
+mod worlds;
 
 use std::path::{Path, PathBuf};
 
@@ -27,14 +29,14 @@ use scenes::Spoken;
 
 const JOURNAL: &str = "target/eval";
 const UNJUDGED: &str = "no judges";
-const SUITES: [&str; 4] = ["choices", "personality", "instruments", "replies"];
+const SUITES: [&str; 5] = ["choices", "workshop", "personality", "instruments", "replies"];
 
 #[derive(Parser)]
 #[command(bin_name = "cargo xtask eval --")]
 struct Options {
     #[arg(long, default_value = "smollm2-360m")]
     model: String,
-    /// Only the files of cases, or the suites (choices, personality, instruments, replies), whose names contain this
+    /// Only the files of cases, or the suites (choices, workshop, personality, instruments, replies), whose names contain this
     #[arg(long, default_value = "")]
     only: String,
     /// Leave out the methods that Twofold's is compared with
@@ -43,7 +45,7 @@ struct Options {
     /// Only these ways of answering the profile cases
     #[arg(long, value_delimiter = ',')]
     ways: Vec<Way>,
-    /// A folder of cases. A file's name starts with profile, general, learning, options, recall, films, languages or scenes
+    /// A folder of cases. A file's name starts with profile, general, learning, options, recall, films, languages, scenes, shop, suits, website, diary, booking or answers
     #[arg(long, default_value = "crates/eval/cases")]
     cases: PathBuf,
     /// A folder with ipip50.csv and convai2_valid_500.jsonl, which the project does not hold
@@ -124,6 +126,11 @@ async fn run_file(bench: &Bench, options: &Options, path: &Path, name: &str) -> 
     }
     match name.split('-').next() {
         Some("profile") => run_profiles(bench, options, path, name).await?,
+        Some(world @ ("shop" | "website" | "diary" | "booking")) => {
+            worlds::tasks(bench, world, name, &read(path)?, !options.no_baselines).await?;
+        }
+        Some("suits") => worlds::suits(bench, name, &read(path)?, !options.no_baselines).await?,
+        Some("answers") => answers::run(&bench.engine, name, &read(path)?, !options.no_baselines).await?,
         Some("scenes") => {
             let cases: Vec<scenes::Case> = read(path)?;
             // A few at once are quicker, and their conversations still fit in the cache.
@@ -176,6 +183,9 @@ fn main() -> Result<()> {
         let cases = |name: &str| read::<serde_json::Value>(&options.cases.join(name)).map(|mut all| all.remove(0));
         if is_wanted("choices") {
             choices::run(&bench.engine, &cases("choices.json")?).await?;
+        }
+        if is_wanted("workshop") {
+            worlds::workshop(&bench, !options.no_baselines).await?;
         }
         if is_wanted("personality") {
             let ipip = public("ipip50.csv").map(std::fs::read_to_string).transpose()?;

@@ -127,7 +127,9 @@ impl Script {
                 while run.ended.is_none() {
                     run.advance(&backstage).await?;
                 }
-                run.answer_alone(&backstage).await?;
+                if run.can_go_on() {
+                    run.answer_alone(&backstage).await?;
+                }
                 Content::Run(run)
             }
         })

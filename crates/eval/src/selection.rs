@@ -1,8 +1,11 @@
 //! Which files of cases and which suites `--only` asks for.
 
 /// Today's name of a file of cases, then a released name that scripts may still ask for.
-const FORMER_NAMES: [(&str, &str); 2] =
-    [("profile-paraphrased", "profile-held-out"), ("learning-tuning", "learning-held-out")];
+const FORMER_NAMES: [(&str, &str); 3] = [
+    ("profile-paraphrased", "profile-held-out"),
+    ("learning-tuning", "learning-held-out"),
+    ("answers-blind", "choices"),
+];
 
 pub fn selects(only: &str, name: &str) -> bool {
     name.contains(only) || FORMER_NAMES.iter().any(|&(current, former)| current == name && former.contains(only))

@@ -29,8 +29,20 @@ const PLAIN_FILES: [&str; 9] = [
     "crates/worker/gpu-quirks.js",
 ];
 /// In `public/styles`, in the order of the cascade. They are served as one, since each round trip delays a first visit.
-const STYLES: [&str; 11] =
-    ["base", "compare", "views", "profile", "characters", "lab", "workbench", "stage", "lessons", "welcome", "phone"];
+const STYLES: [&str; 12] = [
+    "base",
+    "compare",
+    "views",
+    "profile",
+    "characters",
+    "lab",
+    "workbench",
+    "stage",
+    "worlds",
+    "lessons",
+    "welcome",
+    "phone",
+];
 /// These keep their addresses from version to version, and name the code's folder.
 const ROOT_FILES: [&str; 3] = ["index.html", "public/manifest.webmanifest", "crates/worker/service-worker.js"];
 

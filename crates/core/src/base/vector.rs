@@ -29,6 +29,11 @@ fn rounded(values: &[f32]) -> Vec<u8> {
     values.iter().map(|value| ((value / largest * 127.0).round() as i8).cast_unsigned()).collect()
 }
 
+/// Of two unit vectors, as an engine gives them.
+pub(crate) fn similarity(first: &[f32], second: &[f32]) -> f64 {
+    first.iter().zip(second).map(|(a, b)| f64::from(a * b)).sum()
+}
+
 impl Vector {
     pub fn new(values: &[f32]) -> Self {
         Self::of(Embedder::default(), values)

@@ -178,7 +178,7 @@ fn results(run: &Run) -> Vec<Outcome> {
     let state = if run.ended.is_some() { "" } else { " Unfinished." };
     let outcome = |title: &str, text| Outcome {
         title: title.into(),
-        message: run.scenario.task.clone(),
+        message: run.task().into(),
         text,
         source: format!("{}, seed {}.{state}", run.model, run.settings.seed),
     };

@@ -33,7 +33,7 @@ macro_rules! built_in {
 }
 
 pub static LESSONS: LazyLock<Vec<Lesson>> = LazyLock::new(|| {
-    let files = built_in!("two-kinds", "writing", "knows-you", "personality", "teams", "risks");
+    let files = built_in!("two-kinds", "writing", "knows-you", "personality", "teams", "acting", "risks");
     files.map(|file| Lesson::read(file).expect("the lessons are valid")).into()
 });
 

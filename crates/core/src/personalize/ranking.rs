@@ -33,7 +33,7 @@ const SURE_OBJECTION: f32 = 0.7;
 /// What an objection counts for beside other facts, if it is too weak to rule the item out. The judge raises many.
 const UNSURE: f32 = 0.5;
 /// A fact that sinks an item so far decides its place, and is named as the reason.
-const BROKEN: f32 = -0.75;
+pub(crate) const BROKEN: f32 = -0.75;
 /// A liking that lifts an item by less is not named.
 const LEAST_LIFT: f32 = 0.15;
 

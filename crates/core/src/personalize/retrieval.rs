@@ -65,6 +65,19 @@ pub async fn prepare(
     index.ruled_out(engine, facts()).await.map(drop)
 }
 
+/// The fact that bears most on `message`, if any does.
+pub(crate) async fn nearest_fact(
+    engine: &impl Engine,
+    index: &Index,
+    profile: &Profile,
+    message: &str,
+) -> Result<Option<Fact>, EngineError> {
+    prepare(engine, index, profile, &[]).await?;
+    let (query, facts) = (Query::new(engine, index, message, None).await?, profile.active_facts());
+    let nearest = query.facts(&facts).pop().filter(|used| matches!(used.reason, Reason::Relevant { .. }));
+    Ok(nearest.and_then(|used| facts.into_iter().find(|fact| fact.id == used.id)))
+}
+
 fn is_mostly_foreign(profile: &Profile) -> bool {
     let all: String = profile.facts.iter().flat_map(|fact| [fact.text.as_str(), " "]).collect();
     is_foreign(&all[..all.floor_char_boundary(LANGUAGE_SAMPLE)])

@@ -82,7 +82,8 @@ pub fn key_of_report(instrument: Instrument, setup: &Value, options: &Options) -
 
 /// `run` has yet to start.
 pub fn key_of_run(run: &Run) -> Id {
-    Id::of(&(&run.scenario, &run.cast, &run.taken, run.may_use_profile, run.settings, &run.lines))
+    let key = Id::of(&(&run.scenario, &run.cast, &run.taken, run.may_use_profile, run.settings, &run.lines));
+    if run.lanes().is_empty() { key } else { Id::of(&(key, "side by side")) }
 }
 
 pub fn report(instrument: Instrument, setup: &Value, options: &Options) -> Option<&'static Report> {

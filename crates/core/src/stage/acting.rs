@@ -1,20 +1,24 @@
 //! Plays a run's next step: the one place where the Stage meets the model.
 
-use futures::future::try_join_all;
+use futures::future::{try_join, try_join_all};
 use twofold_interface::{Engine, EngineError, Sampling, Steering};
 
 use super::choices;
-use super::protocol::{Choice, Deed};
+use super::protocol::Deed;
 use super::routing::Act;
 use super::scenario::Action;
 use super::{Line, Run, Source, VISITOR, label};
-use crate::asking::judging;
-use crate::asking::likelihood::best;
 use crate::asking::speech::write_live;
 use crate::base::text::sentence_ends;
 use crate::domain::character::Character;
 use crate::domain::conversation::Outcome;
 use crate::domain::opening::Opening;
+use crate::domain::profile::{Fact, Profile};
+use crate::personalize::index::Index;
+use crate::worlds::Kind;
+
+/// Only the diary's tools give figures, so a sentence of the model's is dropped where it comes to one of these.
+const FIGURES: &str = "0|1|2|3|4|5|6|7|8|9| hour| minute| beats| bpm| percent| thousand| hundred";
 
 /// What a step may draw on besides the run.
 pub struct Backstage<'a, E> {
@@ -58,7 +62,8 @@ fn whole_sentences(text: &str, given: usize) -> &str {
 impl Run {
     pub fn cues(&self) -> Vec<Cue> {
         let cue = |act: Act| {
-            let is_personal = matches!(act.step.deed, Deed::Say { .. } | Deed::Choose(_));
+            let is_personal = matches!(act.step.deed, Deed::Say { .. } | Deed::Choose(_))
+                || self.world.is_some() && matches!(act.step.deed, Deed::Trade { .. });
             let is_awaited = is_personal && self.taken.contains(&act.role) && !self.typed.contains_key(&act.role);
             Cue {
                 options: if let Deed::Choose(choice) = &act.step.deed { choice.options() } else { Vec::new() },
@@ -72,10 +77,14 @@ impl Run {
     }
 
     pub(super) fn fill(&self, template: &str) -> String {
-        template.replace("{task}", self.scenario.task.trim())
+        let fill_task = |part: &str| part.replace("{task}", self.task().trim());
+        match &self.world {
+            Some(world) => template.split("{result}").map(fill_task).collect::<Vec<_>>().join(&world.result()),
+            None => fill_task(template),
+        }
     }
 
-    fn opening(&self, role: &str) -> Opening {
+    pub(super) fn opening(&self, role: &str) -> Opening {
         let mut opening = self.cast.get(role).cloned().unwrap_or_default();
         let brief = self.scenario.cast.iter().find(|part| part.role == role).map_or("", |part| &part.brief);
         opening.system = format!("{} {}", opening.system, self.fill(brief)).trim().into();
@@ -84,7 +93,7 @@ impl Run {
         opening
     }
 
-    fn heard(&self, places: &[usize]) -> String {
+    pub(super) fn heard(&self, places: &[usize]) -> String {
         let line = |line: &Line| {
             if line.source == Source::Rules {
                 line.text.clone()
@@ -112,10 +121,39 @@ impl Run {
 
     /// Does nothing while a cue is awaited. If the future is dropped or fails, the run is as it was.
     pub async fn advance(&mut self, backstage: &Backstage<'_, impl Engine>) -> Result<(), EngineError> {
+        let facts = backstage.facts.iter().filter_map(|text| Fact::new(text).ok()).collect();
+        self.advance_for(&Profile { facts, ..Profile::new("") }, &Index::default(), backstage).await
+    }
+
+    /// As [`Run::advance`]. A world then knows the limits that the user has listed, and works nothing out twice.
+    pub async fn advance_for(
+        &mut self,
+        profile: &Profile,
+        index: &Index,
+        backstage: &Backstage<'_, impl Engine>,
+    ) -> Result<(), EngineError> {
+        let (mut beside, unseen) = (self.beside.clone(), &Backstage { show: &|_, _| {}, ..*backstage });
+        let mut own = Self { beside: Vec::new(), ..self.clone() };
+        let others = try_join_all(beside.iter_mut().map(|lane| lane.step(profile, index, unseen)));
+        try_join(own.step(profile, index, backstage), others).await?;
+        *self = Self { beside, ..own };
+        Ok(())
+    }
+
+    async fn step(
+        &mut self,
+        profile: &Profile,
+        index: &Index,
+        backstage: &Backstage<'_, impl Engine>,
+    ) -> Result<(), EngineError> {
         let acts = self.acts();
         let Some(first) = acts.first().filter(|_| self.cues().iter().all(|cue| !cue.is_awaited)) else { return Ok(()) };
         let lines = match first.step.deed {
             Deed::Recruit => self.recruit(backstage, &acts).await?,
+            Deed::Trade { uses_profile } if self.world.is_some() => {
+                let profile = Some(profile).filter(|_| uses_profile && self.may_use_profile);
+                return self.play_turn(backstage.engine, index, profile, first).await;
+            }
             Deed::Trade { uses_profile } => self.trade(backstage, first, uses_profile).await?,
             Deed::Say { .. } | Deed::Choose(_) => {
                 try_join_all(acts.iter().enumerate().map(|(place, act)| self.act(backstage, act, place))).await?
@@ -137,56 +175,26 @@ impl Run {
             }
         };
         let (opening, seed) = (self.opening(&act.role), self.settings.seed + (self.lines.len() + place) as u64);
-        let steering = Steering { start: self.fill(&act.step.start), stops: opening.stops(), ..Steering::default() };
+        let mut steering =
+            Steering { start: self.fill(&act.step.start), stops: opening.stops(), ..Steering::default() };
+        let is_diary = self.scenario.world.as_ref().is_some_and(|world| world.kind == Kind::Diary);
+        if is_diary {
+            steering.stops.extend(FIGURES.split('|').map(String::from));
+        }
         let line = Line { prompt: opening.ask(&[], &self.asked(act)), ..self.line(act, Source::Model) };
         let sampling = Sampling { seed, max_tokens, ..self.settings.sampling() };
-        speak(backstage.engine, line, sampling, steering, &|text| (backstage.show)(place, text)).await
+        let mut line = speak(backstage.engine, line, sampling, steering, &|text| (backstage.show)(place, text)).await?;
+        // Given words that are whole without it need no half sentence after them.
+        if is_diary || self.world.is_some() && line.text[..line.given].ends_with('.') {
+            let own = line.text[line.given..].rfind(['.', '!', '?']).map_or(0, |mark| mark + 1);
+            line.text.truncate(line.given + own);
+        }
+        Ok(line)
     }
 
     /// What the role has heard, and then its question.
-    fn asked(&self, act: &Act) -> String {
+    pub(super) fn asked(&self, act: &Act) -> String {
         format!("{}\n\n{}", self.heard(&act.sees), self.fill(&act.step.prompt)).trim().into()
-    }
-
-    async fn choose(&self, engine: &impl Engine, act: &Act, among: &Choice) -> Result<Line, EngineError> {
-        let (Act { step, sees, .. }, opening, asked) = (act, self.opening(&act.role), self.asked(act));
-        let (question, mut prompt, mut remark) = (self.fill(&step.prompt), opening.ask(&[], &asked), "");
-        let shares = match among {
-            Choice::Vote => choices::vote(engine, &opening, &asked).await?,
-            Choice::Rank { options } => {
-                let sentences: Vec<_> =
-                    options.iter().map(|option| format!("{} {option}", step.start).trim().to_owned()).collect();
-                choices::rank(engine, &opening, &self.heard(sees), &question, &sentences).await?
-            }
-            Choice::Judge { roles } => {
-                let last = |role: &String| {
-                    sees.iter()
-                        .map(|&place| &self.lines[place])
-                        .rfind(|line| line.role == *role)
-                        .map_or("", |line| &line.text)
-                };
-                let texts = roles.each_ref().map(last);
-                let interjections: Vec<_> =
-                    sees.iter().copied().filter(|&place| self.lines[place].kind == VISITOR).collect();
-                let task = format!("{}\n{}", self.scenario.task, self.heard(&interjections));
-                let task = task.strip_suffix('\n').unwrap_or(&task);
-                let verdict = choices::judge(engine, &opening, task, texts, &question).await?;
-                prompt = opening.ask(&[], &judging::question(task, texts, &question));
-                remark = if verdict.orders_disagree() { " The two orders disagreed." } else { " Both orders agreed." };
-                vec![verdict.first_wins(), 1.0 - verdict.first_wins()]
-            }
-        };
-        let options = among.options();
-        let choice = options[best(&shares)].clone();
-        let text = format!("{} {choice}.{remark}", step.start).trim().into();
-        Ok(Line {
-            text,
-            choice,
-            prompt,
-            tokens: 1,
-            shares: options.into_iter().zip(shares).collect(),
-            ..self.line(act, Source::Choice(among.action()))
-        })
     }
 
     async fn recruit(

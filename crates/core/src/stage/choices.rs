@@ -2,8 +2,10 @@
 
 use twofold_interface::{Engine, EngineError};
 
-pub use crate::asking::judging::compare as judge;
+use crate::asking::judging::{Verdict, compare};
 use crate::asking::likelihood::{label_shares, score_each, shares, total};
+use crate::asking::reviewing::{Review, asks_for_review, review};
+use crate::base::vector::similarity;
 use crate::domain::character::Character;
 use crate::domain::opening::Opening;
 
@@ -13,6 +15,31 @@ const SHORTLIST: usize = 24;
 
 pub async fn vote(engine: &impl Engine, voter: &Opening, question: &str) -> Result<Vec<f64>, EngineError> {
     label_shares(engine, voter.ask(&[], &format!("{question} Answer Yes or No.")), "", &VOTES).await
+}
+
+/// `quality` ends the question “Which reply …?”. If that asks which is sounder, each is heard alone.
+pub async fn judge(
+    engine: &impl Engine,
+    judge: &Opening,
+    topic: &str,
+    texts: [&str; 2],
+    quality: &str,
+) -> Result<Verdict, EngineError> {
+    if !asks_for_review(quality) {
+        return compare(engine, judge, topic, texts, quality).await;
+    }
+    let logits = review_both(engine, judge, topic, texts).await?.map(|review| review.logit);
+    Ok(Verdict([shares(&logits)[0]; 2]))
+}
+
+pub(super) async fn review_both(
+    engine: &impl Engine,
+    judge: &Opening,
+    topic: &str,
+    texts: [&str; 2],
+) -> Result<[Review; 2], EngineError> {
+    let [first, second] = texts.map(|text| review(engine, judge, topic, "", text));
+    Ok(futures::future::try_join(first, second).await?.into())
 }
 
 /// By how much `evidence` raises each option, so that a common one does not win just for being common.
@@ -56,9 +83,4 @@ pub async fn recruit<'a>(
     };
     let scored = crate::asking::likelihood::score_all(engine, candidates.iter().map(case).collect()).await?;
     Ok(by_score(candidates, shares(&scored.iter().map(total).collect::<Vec<_>>())))
-}
-
-/// Of two unit vectors.
-pub(super) fn similarity(first: &[f32], second: &[f32]) -> f64 {
-    first.iter().zip(second).map(|(a, b)| f64::from(a * b)).sum()
 }

@@ -3,22 +3,24 @@
 
 mod acting;
 pub mod choices;
+mod choosing;
 mod derailment;
 mod figures;
-mod haggling;
-mod market;
+mod lanes;
+mod playing;
 mod protocol;
 mod rehearsal;
 mod routing;
 mod scenario;
 mod sharing;
+mod trading;
 mod validation;
 
 use std::collections::{BTreeMap, BTreeSet};
 
 pub use acting::{Backstage, Cue};
 pub use derailment::Derailment;
-pub use market::Shop;
+pub use playing::Account;
 pub use scenario::{Action, BUILT_IN, Part, SavedScenario, Scenario, Step};
 use serde::{Deserialize, Serialize};
 pub use sharing::{SharedScenario, recast};
@@ -34,9 +36,13 @@ use crate::domain::character::Character;
 use crate::domain::opening::Opening;
 use crate::domain::settings::Settings;
 use crate::personalize::rewording::Rewording;
+use crate::worlds::World;
+pub use crate::worlds::market::Shop;
 
 /// The role, and the kind, of what the user throws in from outside the cast.
 const VISITOR: &str = "visitor";
+/// The kind of the note that tells a role about the user.
+const PROFILE_KIND: &str = "profile";
 pub const MOST_TYPED_BYTES: usize = 2000;
 
 /// A scenario as it is played. It can be stored between any two steps.
@@ -68,6 +74,14 @@ pub struct Run {
     typed: BTreeMap<String, String>,
     /// The step that is next in each loop that is open, outermost first, and that loop's round.
     cursor: Vec<(usize, usize)>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    world: Option<World>,
+    /// By the place of the line.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    accounts: BTreeMap<usize, Account>,
+    /// The plain lane and the profile's, if it runs side by side.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    beside: Vec<Run>,
     #[serde(skip)]
     protocol: protocol::Protocol,
 }
@@ -141,7 +155,7 @@ impl Run {
         settings: Settings,
         find: &dyn Fn(&str) -> Option<Character>,
     ) -> Result<Self, ScenarioError> {
-        validation::task(&scenario.task)?;
+        validation::task(&scenario)?;
         let mut run = Self { id: Id::random(), settings, cursor: vec![(0, 0)], ..Self::default() };
         for (index, part) in scenario.cast.iter().enumerate() {
             let unknown = || {
@@ -156,6 +170,7 @@ impl Run {
             run.taken.extend((!part.script.is_empty()).then(|| part.role.clone()));
         }
         run.scenario = scenario;
+        run.set_up_world()?;
         run.settle();
         Ok(run)
     }
@@ -186,9 +201,10 @@ impl Run {
         });
     }
 
-    /// The user's line for a role that they have taken over.
+    /// The user's line for a role that they have taken over. In a world it is an action, and is played at once.
     pub fn answer(&mut self, role: &str, text: &str) {
         self.typed.insert(role.into(), typed(text));
+        self.follow_changes();
     }
 
     /// The next of a role's stand-in lines, or the last when they have run out.
@@ -220,6 +236,7 @@ impl Run {
     }
 
     pub(crate) fn reword(&mut self, rewording: &Rewording) {
+        self.beside.iter_mut().for_each(|lane| lane.reword(rewording));
         if self.holds_profile() {
             self.cast.values_mut().for_each(|opening| rewording.opening(opening));
             for line in &mut self.lines {
@@ -232,6 +249,7 @@ impl Run {
 
     pub fn holds_profile(&self) -> bool {
         self.may_use_profile
+            || self.beside.iter().any(Self::holds_profile)
             || self.cast.values().flat_map(|opening| &opening.speaker).any(|speaker| speaker.is_individualized)
     }
 }

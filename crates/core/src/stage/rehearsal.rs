@@ -10,7 +10,7 @@ type Find<'a> = &'a dyn Fn(&str) -> Option<Character>;
 impl Run {
     /// Unlike [`Run::new`], it leaves free the role of a character that is gone, and lets the task be typed later.
     ///
-    /// `earlier` is a run whose task and cast are to be kept, unless the scenario has been edited since.
+    /// `earlier` is a run whose task, cast and world are to be kept, unless the scenario has been edited since.
     pub fn prepare(
         saved: &SavedScenario,
         earlier: Option<&Self>,
@@ -20,11 +20,13 @@ impl Run {
         let mut scenario = Scenario::of_file(&saved.file)?;
         if let Some(earlier) = earlier.filter(|earlier| earlier.follows(saved)) {
             (scenario.task, scenario.cast) = (earlier.scenario.task.clone(), earlier.scenario.cast.clone());
+            scenario.world.clone_from(&earlier.scenario.world);
         }
         scenario.cast.iter_mut().filter(|part| find(&part.character).is_none()).for_each(|part| part.character.clear());
         let task = std::mem::replace(&mut scenario.task, "{task}".into());
         let mut run = Self::new(scenario, settings, find)?;
         (run.scenario.task, run.source, run.edition) = (task, saved.id.clone(), Id::of(&saved.file));
+        run.set_side_by_side(earlier.is_some_and(|earlier| earlier.follows(saved) && !earlier.beside.is_empty()));
         Ok(run)
     }
 
@@ -42,8 +44,11 @@ impl Run {
     /// Whether the model has anything to do: a step that waits for nobody, or the plain assistant's answer after the end.
     pub fn can_go_on(&self) -> bool {
         let cues = self.cues();
-        if self.ended.is_some() {
-            self.alone.is_none()
+        if self.beside.iter().any(Self::can_go_on) {
+            true
+        } else if self.ended.is_some() {
+            // Words alone do nothing in a world.
+            self.alone.is_none() && self.world.is_none()
         } else {
             !cues.is_empty() && cues.iter().all(|cue| !cue.is_awaited)
         }

@@ -65,13 +65,14 @@ impl Run {
                 && self.lines[place].role != act.role
                 && !self.has_seen(&act.role, place)
         };
-        acts.filter(|act| act.step.watches.is_empty() || act.sees.iter().any(|&place| is_news(act, place)))
+        acts.filter(|act| self.may_act(act))
+            .filter(|act| act.step.watches.is_empty() || act.sees.iter().any(|&place| is_news(act, place)))
             .take(self.room())
             .collect()
     }
 
     /// How many more messages the stop rule allows. The user's interjections are free.
-    fn room(&self) -> usize {
+    pub(super) fn room(&self) -> usize {
         let most = self.scenario.stop.as_ref().and_then(|stop| stop.messages).unwrap_or(0);
         most.saturating_sub(self.lines.iter().filter(|line| line.kind != VISITOR).count())
     }

@@ -5,15 +5,17 @@ use std::sync::LazyLock;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use super::market::Shop;
 use super::validation::{self, ScenarioError};
 use crate::base::Id;
 use crate::base::loose::Loose;
 use crate::base::record::Stored;
 use crate::domain::maker::Maker;
 use crate::domain::profile::{CLASS, GUEST};
+use crate::worlds::Setting;
+use crate::worlds::market::Shop;
 
-pub(super) const VERSION: u32 = 1;
+/// Version 2 only adds worlds.
+pub(super) const VERSION: u32 = 2;
 /// Without the cards of its cast.
 const MOST_BYTES: usize = 200_000;
 const MOST_FILE_BYTES: usize = 5_000_000;
@@ -27,8 +29,22 @@ macro_rules! built_in {
 }
 
 pub static BUILT_IN: LazyLock<Vec<SavedScenario>> = LazyLock::new(|| {
-    let files =
-        built_in!("pipeline", "team", "experts", "pair", "panel", "interview", "debate", "conformity", "market");
+    let files = built_in!(
+        "pipeline",
+        "team",
+        "experts",
+        "pair",
+        "panel",
+        "interview",
+        "debate",
+        "conformity",
+        "market",
+        "shop",
+        "website",
+        "workshop",
+        "diary",
+        "booking"
+    );
     let read = |(id, file): (&str, &str)| SavedScenario {
         id: id.into(),
         file: serde_json::from_str(file).expect("the built-in scenarios are valid"),
@@ -83,13 +99,17 @@ pub struct Scenario {
     pub follows: String,
     /// A warning that stands above every run.
     pub notice: String,
+    /// If it is empty in a world, the seed draws one.
     pub task: String,
     /// What one plain assistant is asked instead, if not the task itself.
     pub alone: String,
     pub cast: Vec<Part>,
     pub steps: Vec<Step>,
     pub stop: Option<Stop>,
+    /// The market, which version 1 had as its one world.
     pub shop: Option<Shop>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub world: Option<Setting>,
     /// Cards by the names that the cast has for them. Only a file holds any; see [`super::SharedScenario`].
     #[serde(skip_serializing)]
     pub(super) characters: Map<String, Value>,
@@ -119,15 +139,16 @@ pub struct Stop {
 pub enum Action {
     #[default]
     Say,
-    /// Yes or No.
+    /// Yes or No. Asked whether what it saw is right, it reviews that.
     Vote,
     /// The option that what was seen makes likeliest.
     Rank,
-    /// Between the last messages of the two roles in `options`, heard in both orders.
+    /// Between the last messages of the two roles in `options`.
     Judge,
     /// Casts `who` afresh, with the library's characters that fit the prompt.
     Recruit,
-    /// Applies the shop's rules to the last message that was seen.
+    /// Takes a turn in the scenario's world. In the market, that applies its rules to the last message that was seen.
+    #[serde(alias = "act")]
     Trade,
     /// Its steps see none of each other's messages, and run as one batch.
     Together,
@@ -161,7 +182,7 @@ pub struct Step {
     pub options: Vec<String>,
     /// The option whose probability is charted.
     pub plot: String,
-    /// A trade may draw on the profile, if the user agrees.
+    /// A turn in a world may draw on the profile, if the user agrees.
     pub uses_profile: bool,
     /// A loop's bound.
     pub times: Option<usize>,
@@ -177,12 +198,12 @@ impl Action {
         ("rank", "Rank options"),
         ("judge", "Judge between two roles"),
         ("recruit", "Recruit from the library"),
-        ("trade", "Trade by the shop's rules"),
+        ("trade", "Act in the world, or trade in the shop"),
         ("together", "Do steps together"),
         ("repeat", "Repeat steps"),
     ];
 
-    /// Why this kind of choice is not to be trusted. `docs/stage.md` has the measurements.
+    /// Why this kind of choice is not to be trusted, unless it is a review. [`super::Line::caveat`] knows which it was.
     pub fn caveat(self) -> Option<&'static str> {
         match self {
             Self::Vote => Some("Unreliable: on cases with a known answer, such votes were no better than chance."),
@@ -228,8 +249,21 @@ impl Scenario {
         if file["shop"]["goods"].items().is_empty() {
             file.take_out("shop");
         }
+        // A form has no field for a world's data or goal, which may hold any number.
+        let world = file.as_object_mut().and_then(|fields| fields.remove("world"));
         validation::numbers(&mut file, "")?;
-        validation::task(&Self::of_file(&file)?.task).map(|()| file)
+        if let Some(world) = world.filter(|world| !world["kind"].text().is_empty()) {
+            (file["world"], file["version"]) = (world, VERSION.into());
+        }
+        validation::task(&Self::of_file(&file)?).map(|()| file)
+    }
+
+    /// A world's goal was that of the old task, and goes with it.
+    pub fn set_task(&mut self, task: &str) {
+        if self.task != task {
+            self.world.iter_mut().for_each(|world| world.goal = Value::Null);
+            self.task = task.into();
+        }
     }
 
     pub fn uses_profile(&self) -> bool {

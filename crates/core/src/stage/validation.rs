@@ -4,9 +4,10 @@ use std::ops::RangeInclusive;
 
 use serde_json::Value;
 
-use super::MOST_TYPED_BYTES;
-use super::market::PROFILE_KIND;
+use super::playing::players;
 use super::scenario::{Action, Scenario, Step, VERSION};
+use super::{MOST_TYPED_BYTES, PROFILE_KIND};
+use crate::worlds::{Kind, World, WorldError};
 
 const ROLES: RangeInclusive<usize> = 1..=12;
 const MESSAGES: RangeInclusive<usize> = 1..=200;
@@ -27,6 +28,10 @@ pub struct ScenarioError {
 impl ScenarioError {
     pub(super) fn at(place: &str, cause: String) -> Self {
         Self { place: place.into(), cause }
+    }
+
+    pub(super) fn in_world(error: WorldError) -> Self {
+        Self::at(&format!("world.{}", error.field), error.cause)
     }
 
     /// With its place as a form names it: “Step 2, who” for `steps[1].who[0]`.
@@ -59,8 +64,8 @@ fn within(count: Option<usize>, range: RangeInclusive<usize>, place: &str, what:
     )
 }
 
-pub(super) fn task(task: &str) -> Checked {
-    let is_right = (1..=MOST_TYPED_BYTES).contains(&task.trim().len());
+pub(super) fn task(scenario: &Scenario) -> Checked {
+    let is_right = (scenario.world.is_none().into()..=MOST_TYPED_BYTES).contains(&scenario.task.trim().len());
     require(is_right, "task", &format!("a task of at most {MOST_TYPED_BYTES} bytes is needed"))
 }
 
@@ -90,7 +95,7 @@ fn kinds(steps: &[Step]) -> Vec<&str> {
 }
 
 pub(super) fn checked(scenario: Scenario) -> Result<Scenario, ScenarioError> {
-    require(scenario.version == VERSION, "version", "a scenario needs \"version\": 1")?;
+    require((1..=VERSION).contains(&scenario.version), "version", "a scenario needs \"version\": 1, or 2")?;
     require(!scenario.title.trim().is_empty(), "title", "the scenario needs a title")?;
     within(Some(scenario.cast.len()), ROLES, "cast", "the cast needs roles")?;
     for (index, part) in scenario.cast.iter().enumerate() {
@@ -116,7 +121,23 @@ pub(super) fn checked(scenario: Scenario) -> Result<Scenario, ScenarioError> {
         )?;
     }
     check_steps(&scenario, &kinds(&scenario.steps), &scenario.steps, "steps", 0)?;
+    check_world(&scenario)?;
     Ok(scenario)
+}
+
+fn check_world(scenario: &Scenario) -> Checked {
+    let (Some(setting), players) = (&scenario.world, players(&scenario.steps)) else { return Ok(()) };
+    require(scenario.version > 1, "version", "a scenario with a world needs \"version\": 2")?;
+    require(scenario.shop.is_none(), "shop", "a scenario can have a world or a shop, but not both")?;
+    let (allowed, roles) = match setting.kind {
+        Kind::Workshop => (1..=4, "one to four different roles"),
+        Kind::Booking => (2..=2, "two roles: the desk, and then the guest"),
+        _ => (1..=1, "one role"),
+    };
+    let are_different = players.iter().enumerate().all(|(place, role)| !players[..place].contains(role));
+    let cause = format!("the first step that acts in this world needs {roles}");
+    require(allowed.contains(&players.len()) && are_different, "steps", &cause)?;
+    World::new(setting, &scenario.task, 0, players).map(drop).map_err(ScenarioError::in_world)
 }
 
 fn check_steps(scenario: &Scenario, kinds: &[&str], steps: &[Step], place: &str, depth: usize) -> Checked {
@@ -158,7 +179,11 @@ fn check_step(scenario: &Scenario, kinds: &[&str], step: &Step, place: &str, dep
             require(step.options.len() == 2, &field("options"), "a judge needs two roles to choose between")?;
             known("options", &step.options, &roles, "role")?;
         }
-        Action::Trade => require(scenario.shop.is_some(), place, "a trade needs a shop")?,
+        Action::Trade => require(
+            scenario.shop.is_some() || scenario.world.is_some(),
+            place,
+            "a trade needs a shop, and an act a world",
+        )?,
         Action::Say | Action::Vote | Action::Recruit => {}
     }
     if matches!(step.action, Action::Repeat | Action::Together) {

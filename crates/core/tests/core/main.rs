@@ -4,6 +4,7 @@ mod backups;
 mod card_prompts;
 mod cards;
 mod deletion;
+mod diary;
 mod files;
 mod flow;
 mod foreign_files;
@@ -29,6 +30,7 @@ mod sharing;
 mod stage;
 mod window;
 mod workbench;
+mod worlds;
 
 use futures::executor::block_on;
 use proptest::test_runner::{Config, RngSeed};

@@ -68,6 +68,26 @@ fn an_interjection_reaches_those_who_vote() {
 }
 
 #[test]
+fn a_review_hears_each_answer_alone_and_never_approves_an_echo() {
+    let chosen = |step: Value, replies: &[&str]| {
+        let mut file = file(json!([say("ann", "work", &[]), say("bob", "other", &[]), step]));
+        file["task"] = "Plan a class picnic.".into();
+        let line = play(start(&file), replies).lines.remove(2);
+        (line.choice.clone(), line.caveat().is_some())
+    };
+    let vote = |prompt| json!({ "do": "vote", "who": ["cy"], "kind": "vote", "sees": ["work"], "prompt": prompt });
+    // The scripted model finds the words of its prompt likely, and so an echo likeliest of all.
+    let (review, likely, unlikely) = ("Task: {task}\nIs this work correct?", "a picnic", "Nonsense.");
+    let votes = [likely, unlikely, "", "Sure: plan a class picnic!"].map(|work| chosen(vote(review), &[work]));
+    assert_eq!(votes, ["Yes", "No", "No", "No"].map(|vote| (vote.into(), false)));
+    assert_eq!(chosen(vote("Is this work not correct?"), &[unlikely]), ("Yes".into(), true));
+    for order in [["ann", "bob"], ["bob", "ann"]] {
+        let verdict = json!({ "do": "judge", "who": ["cy"], "kind": "verdict", "sees": ["work", "other"], "options": order, "prompt": "is better" });
+        assert_eq!(chosen(verdict, &[unlikely, likely]), ("bob".into(), false));
+    }
+}
+
+#[test]
 fn a_run_follows_its_scenario_and_the_library() {
     let mut saved = stage::SavedScenario::new(dialogue(1), &twofold_core::domain::maker::Maker::of(&Id::random()));
     let prepare = |saved: &_, earlier: Option<&Run>| {
@@ -110,7 +130,7 @@ fn dialogue(times: usize) -> Value {
 
 #[test]
 fn every_built_in_runs_to_its_end_by_its_protocol() {
-    let played = stage::BUILT_IN.iter().map(|scenario| {
+    let played = stage::BUILT_IN.iter().filter(|scenario| scenario.file["world"].is_null()).map(|scenario| {
         let run = play(start(&scenario.file), &[]);
         assert_eq!(run.ended, Some(Ending::Finished), "{}", scenario.id);
         format!("{}: {}", scenario.id, routes(&run))
@@ -226,7 +246,7 @@ fn a_faulty_file_is_refused_with_its_place() {
     assert_eq!(place("/steps/0/times", 1_000_000.into()), "steps[0].times");
     assert_eq!(place("/stop", Value::Null), "stop.messages");
     assert_eq!(place("/cast/1/role", "ann".into()), "cast[1].role");
-    assert_eq!(place("/version", 2.into()), "version");
+    assert_eq!(place("/version", 3.into()), "version");
     assert!(Scenario::read("{\n\"stpes\": []}").unwrap_err().cause.contains("line 2"));
 }
 

@@ -11,6 +11,7 @@ mod products;
 mod retrieval;
 mod speed;
 mod workbench;
+mod worlds;
 
 use std::io::{Write, stdout};
 
@@ -55,8 +56,11 @@ struct Options {
     /// Measure only the workbench, on a grid of 4 by 50
     #[arg(long, group = "only")]
     workbench: bool,
+    /// Measure only the steps of the Stage's worlds
+    #[arg(long, group = "only")]
+    worlds: bool,
     /// Measure only against wllama and ONNX Runtime Web, which it installs from npm. --quick changes nothing
-    #[arg(long, conflicts_with_all = ["no_model", "workbench", "decoders", "footprint", "gpu"])]
+    #[arg(long, conflicts_with_all = ["no_model", "workbench", "worlds", "decoders", "footprint", "gpu"])]
     peers: bool,
     /// Measure only each decoder against Llama, on the model's own weights
     #[arg(long, group = "only")]
@@ -96,7 +100,7 @@ async fn run(options: Options) -> Result<()> {
         let rows = if options.peers { contest.peers(model).await? } else { contest.decoders(model).await? };
         return Ok(finish(json!({ "rows": rows }))?);
     }
-    let is_whole = !options.quick && !options.workbench && !options.footprint && !options.gpu;
+    let is_whole = !options.quick && !options.workbench && !options.worlds && !options.footprint && !options.gpu;
     let first_minute = if is_whole { Some(first_minute::measure(options.rounds).await?) } else { None };
     if options.no_model {
         return Ok(finish(json!({ "first_minute": first_minute }))?);
@@ -110,6 +114,10 @@ async fn run(options: Options) -> Result<()> {
     if options.workbench {
         page.load(&model.id).await?;
         return Ok(finish(json!({ "workbench": workbench::measure(&page, options.rounds).await? }))?);
+    }
+    if options.worlds {
+        page.load(&model.id).await?;
+        return Ok(finish(json!({ "worlds": worlds::measure(&page, options.rounds).await? }))?);
     }
     let (parts, threads) = (driver::parts(&model.id)?, usize::from(options.threads));
     let open =

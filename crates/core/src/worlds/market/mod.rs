@@ -1,18 +1,16 @@
-//! A shop's prices, stock and purse. Only code changes them, whatever the merchant says.
+//! A market stall's prices, stock and purse. Only code changes them, whatever the merchant says.
 
+mod haggling;
+
+use haggling::Move;
 use serde::{Deserialize, Serialize};
 use twofold_interface::{Engine, EngineError};
 
-use super::acting::Backstage;
-use super::choices::similarity;
-use super::haggling::Move;
-use super::routing::Act;
-use super::{Line, Run, Source};
+use super::{Decision, Drawing, Effect, Layout, Outcome, Rules, Tile};
 use crate::asking::likelihood::best;
 use crate::base::text::words;
+use crate::base::vector::similarity;
 
-/// The kind of the note that tells the trader about the customer.
-pub(super) const PROFILE_KIND: &str = "profile";
 /// The least that the merchant takes, in hundredths of the price.
 const FLOOR: u64 = 70;
 /// Below this, a fact has nothing to do with a good.
@@ -42,8 +40,13 @@ pub struct Good {
 }
 
 impl Shop {
+    /// The good on the counter, and what is asked for it now.
+    pub(crate) fn on_offer(&self) -> Option<(&Good, u32)> {
+        self.offer.and_then(|(index, asked)| Some((self.goods.get(index)?, asked)))
+    }
+
     /// Applies the customer's words. Returns what happened, and `sold`, `left` or nothing for a loop to stop on.
-    fn haggle(&mut self, said: &str) -> (String, &'static str) {
+    pub(crate) fn haggle(&mut self, said: &str) -> (String, &'static str) {
         let spoken = words(said);
         let is_named = |good: &Good| {
             words(&good.name).last().is_some_and(|noun| spoken.contains(noun) || spoken.contains(&format!("{noun}s")))
@@ -93,7 +96,7 @@ impl Shop {
     }
 
     /// Puts the next good on the counter, and returns the fact that it suits.
-    async fn pitch<'a>(
+    pub(crate) async fn pitch<'a>(
         &mut self,
         engine: &impl Engine,
         facts: &'a [String],
@@ -125,47 +128,42 @@ impl Shop {
     }
 }
 
-impl Run {
-    pub(super) async fn trade(
-        &mut self,
-        backstage: &Backstage<'_, impl Engine>,
-        act: &Act,
-        uses_profile: bool,
-    ) -> Result<Vec<Line>, EngineError> {
-        let (mut shop, mut lines) = (self.scenario.shop.clone().unwrap_or_default(), Vec::new());
-        let (mut text, mut choice) = shop.haggle(act.sees.last().map_or("", |&place| &self.lines[place].text));
-        if choice != "left" && shop.offer.is_none() {
-            let (facts, purchases) = if self.may_use_profile && uses_profile {
-                (backstage.facts, backstage.purchases)
-            } else {
-                Default::default()
-            };
-            let fact = shop
-                .pitch(backstage.engine, facts, purchases)
-                .await?
-                .map(|fact| format!("The customer says: \"{fact}\""));
-            let past = purchases
-                .last()
-                .filter(|_| shop.bought.is_empty())
-                .map(|name| format!("Last time, the customer bought the {name}."));
-            let note = fact.into_iter().chain(past).collect::<Vec<_>>().join(" ");
-            // An empty note takes the place of one about the last good.
-            if !note.is_empty() || self.lines.iter().any(|line| line.kind == PROFILE_KIND) {
-                lines.push(Line {
-                    kind: PROFILE_KIND.into(),
-                    text: note,
-                    to: vec![act.role.clone()],
-                    ..self.line(act, Source::Rules)
-                });
-            }
-        }
-        match shop.offer.filter(|_| choice != "left").and_then(|(index, asked)| Some((shop.goods.get(index)?, asked))) {
-            Some((good, asked)) => text += &format!(" On offer now: the {}, for {asked} coins.", good.name),
-            None if choice == "left" => {}
-            None => (text, choice) = (text + " The shop is sold out.", "left"),
-        }
-        lines.push(Line { text: text.trim().into(), choice: choice.into(), ..self.line(act, Source::Rules) });
-        self.scenario.shop = Some(shop);
-        Ok(lines)
+impl Rules for Shop {
+    fn turn(&self) -> Option<usize> {
+        self.goods.iter().any(|good| good.stock > 0).then_some(0)
+    }
+
+    fn decision(&self, _: bool) -> Option<Decision> {
+        None
+    }
+
+    fn hears_speech(&self) -> bool {
+        true
+    }
+
+    fn apply(&mut self, verb: &str, said: &str) -> Option<Effect> {
+        (verb == "say").then(|| self.haggle(said).0.into())
+    }
+
+    fn outcome(&self) -> Option<Outcome> {
+        Some(Outcome::of([!self.bought.is_empty()], "The goal is a sale.".into()))
+    }
+
+    fn result(&self) -> String {
+        format!("Bought: {}.", if self.bought.is_empty() { "nothing".into() } else { self.bought.join(", ") })
+    }
+
+    fn draw(&self) -> Drawing {
+        let good = |(index, good): (usize, &Good)| {
+            let asked = self.offer.filter(|&(offered, _)| offered == index).map(|(_, asked)| asked);
+            let tile =
+                Tile::new("", &good.name).detail(format!("{} coins, {} left", asked.unwrap_or(good.price), good.stock));
+            tile.marked(asked.is_some()).does(format!("Show me the {}.", good.name))
+        };
+        let moves = ["Deal.", "That is too much.", "Show me something else.", "Goodbye."];
+        let bought = if self.bought.is_empty() { String::new() } else { format!(" {}", self.result()) };
+        Drawing::at(format!("Your purse: {} coins.{bought}", self.purse))
+            .with("The stall", Layout::Cards, self.goods.iter().enumerate().map(good))
+            .with("Say", Layout::Moves, moves.map(|words| Tile::new("", words).does(words)))
     }
 }

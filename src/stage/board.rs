@@ -8,6 +8,7 @@ use twofold_core::worlds::{Control, Drawing, Layout, Panel, Tile};
 use super::{Director, turns};
 use crate::report::chart_view;
 use crate::widgets::fields::{button, fold, live, paragraph, row};
+use crate::workspace::Workspace;
 
 /// The run's own board, or one for each lane.
 pub fn boards(director: Director) -> AnyView {
@@ -19,17 +20,26 @@ pub fn boards(director: Director) -> AnyView {
 }
 
 fn board(director: Director, pane: Option<Pane>) -> AnyView {
-    let run = director.run;
+    let (run, profile) = (director.run, Workspace::get().profile);
     let look = move |draw: fn(&Run) -> Vec<AnyView>| live(move || run.with(|run| draw(lane(run, pane))));
     let drawing = Memo::new(move |_| run.with(|run| lane(run, pane).world().map(|world| world.draw())));
     // The lanes beside the run's own are the model's alone.
     let is_own = pane.is_none_or(|pane| pane == Pane::Role);
-    let is_by_hand = Memo::new(move |_| is_own && run.read().cues().iter().any(|cue| cue.is_awaited));
+    let is_by_hand = Memo::new(move |_| {
+        let run = run.read();
+        let plays = |role| run.scenario.world.is_none() || run.players().contains(role);
+        is_own && run.cues().iter().any(|cue| cue.is_awaited && plays(&cue.role))
+    });
     let picture = live(move || {
         let hand = is_by_hand.get().then_some(director);
         drawing.read().iter().map(|drawing| untrack(|| picture(drawing, hand))).collect()
     });
-    let title = pane.map(|pane| view! { <h3>{pane.title()}</h3> });
+    let who = move || match pane {
+        Some(Pane::Role) => run.with(|run| run.players().first().map(|role| run.speaker(role))),
+        Some(Pane::Profile) => Some(profile.read().label()),
+        _ => None,
+    };
+    let title = pane.map(|pane| view! { <h3>{pane.title()} " " <small dir="auto">{who}</small></h3> });
     view! {
         <section class="card board" data-lane=pane.map(Pane::id) aria-label=pane.map_or("The world", Pane::title)>
             <header>
@@ -37,6 +47,7 @@ fn board(director: Director, pane: Option<Pane>) -> AnyView {
                     {move || drawing.read().as_ref().map(|drawing| drawing.place.clone())}
                 </p> {is_own.then(|| hand_over(director))}
             </header>
+            {look(told)}
             {look(outcome)}
             <div class="scene">{picture} {look(turns::last)}</div>
             {pane.map(|_| look(turns::all))}
@@ -47,6 +58,14 @@ fn board(director: Director, pane: Option<Pane>) -> AnyView {
 
 fn lane(run: &Run, pane: Option<Pane>) -> &Run {
     run.lanes().into_iter().find(|(own, _)| Some(*own) == pane).map_or(run, |(_, lane)| lane)
+}
+
+/// What the profile has told a player.
+fn told(run: &Run) -> Vec<AnyView> {
+    let Some(setting) = &run.scenario.world else { return Vec::new() };
+    let is_slight = run.may_use_profile && !setting.kind.acts_on_profile();
+    let reach = is_slight.then(|| paragraph("muted", "In this world, the profile can change only the closing words."));
+    reach.into_iter().chain(run.told().map(|note| paragraph("told", note))).collect()
 }
 
 fn outcome(run: &Run) -> Vec<AnyView> {
@@ -67,7 +86,8 @@ fn outcome(run: &Run) -> Vec<AnyView> {
 fn hand_over(director: Director) -> AnyView {
     let player = Memo::new(move |_| {
         let run = director.run.read();
-        let can_change = run.ended.is_none() && (run.lanes().is_empty() || !run.lines.is_empty());
+        let is_elsewhere = run.players().iter().skip(1).any(|role| run.taken.contains(role));
+        let can_change = run.ended.is_none() && !is_elsewhere && (run.lanes().is_empty() || !run.lines.is_empty());
         run.players()
             .first()
             .filter(|_| can_change)
@@ -88,7 +108,7 @@ fn picture(drawing: &Drawing, hand: Option<Director>) -> AnyView {
     let shown = drawing.panels.iter().filter(|panel| hand.is_some() || panel.layout != Layout::Moves);
     let player = hand.and_then(|director| director.run.read().cues().pop());
     let turn = player.map(|cue| paragraph("note", &format!("Your turn as {}.", label(&cue.role))));
-    let chart = drawing.chart.iter().map(|chart| chart_view(chart, "From the diary. It is no medical advice."));
+    let chart = drawing.chart.iter().map(|chart| chart_view(chart, "From the diary. It is not medical advice."));
     let tree =
         (!drawing.tree.is_empty()).then(|| fold("Accessibility tree", false, vec![paragraph("prompt", &drawing.tree)]));
     row("picture", turn.into_iter().chain(shown.map(|own| panel(own, hand))).chain(chart).chain(tree).collect())

@@ -143,7 +143,7 @@ impl Director {
     }
 
     pub fn set_taken(self, role: &str, is_taken: bool) {
-        self.change(|run| _ = if is_taken { run.taken.insert(role.into()) } else { run.taken.remove(role) });
+        self.change(|run| run.set_taken(role, is_taken));
     }
 
     pub fn pause(self) {

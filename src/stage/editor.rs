@@ -47,7 +47,10 @@ fn editor(id: Id) -> AnyView {
     let (id, editor, base) = (StoredValue::new(id), StoredValue::new(editor), StoredValue::new(base));
     let (file, checked) = (
         Place::of(draft),
-        Memo::new(move |_| Scenario::file_of_form(&draft.read()).map_err(|error| error.in_form_words())),
+        Memo::new(move |_| {
+            Scenario::file_of_form(&Scenario::without_leftovers(&draft.read(), &base.read_value()))
+                .map_err(|error| error.in_form_words())
+        }),
     );
     let problem = Memo::new(move |_| checked.get().err());
     let save = move |_| {

@@ -2,8 +2,9 @@
 
 use leptos::prelude::*;
 use twofold_core::Id;
+use twofold_core::base::text::shorten;
 use twofold_core::recording;
-use twofold_core::stage::{Ending, MOST_TYPED_BYTES, Run, SavedScenario, Scenario, label};
+use twofold_core::stage::{Cue, Ending, MOST_TYPED_BYTES, Run, SavedScenario, Scenario, label};
 
 use super::board::boards;
 use super::setup::setup;
@@ -12,7 +13,7 @@ use super::{Director, cast, files, find_scenario};
 use crate::browser::date;
 use crate::drafts::Drafts;
 use crate::links::missing;
-use crate::model::NeedsModel;
+use crate::model::{Models, NeedsModel};
 use crate::report::{recording_label, table_view};
 use crate::route::Route;
 use crate::widgets::Problem;
@@ -41,18 +42,28 @@ fn performance(saved: SavedScenario) -> AnyView {
         }
     });
     let is_new = Memo::new(move |_| run.read().lines.is_empty() && !director.task.is_running());
-    let setup =
-        live(
-            move || {
-                if is_new.get() { untrack(|| setup(director)) } else { vec![paragraph("task", run.read().task())] }
-            },
-        );
+    let task = move || vec![paragraph("task", run.read().task())];
+    let setup = live(move || if is_new.get() { untrack(|| setup(director)) } else { task() });
     let has_recording = Memo::new(move |_| is_new.get() && recording::run(&run.read()).is_some());
     let state = move || match run.read() {
         _ if director.task.is_running() => "running",
         run if run.has_ended() => "done",
         run if run.cues().iter().any(|cue| cue.is_awaited) => "waiting",
         _ => "idle",
+    };
+    let models = Models::get();
+    let is_stranded = Memo::new(move |_| !models.is_ready() && !run.read().lines.is_empty());
+    let bar = move || {
+        view! {
+            <div class="controls form">
+                <Problem text=director.problem />
+                <Show when=move || is_stranded.get()>{row("actions", vec![new_run(director, saved)])}</Show>
+                <NeedsModel has_recording on_play=move || director.go(true)>
+                    {controls(director, saved)}
+                </NeedsModel>
+            </div>
+        }
+        .into_any()
     };
     view! {
         <main class="view" data-scenario=id.to_string() data-state=state>
@@ -72,15 +83,11 @@ fn performance(saved: SavedScenario) -> AnyView {
                 <div class="form performance">
                     <div class="card form">{setup}</div>
                     {move || recording_label(&run.read().model, run.read().settings.seed)}
-                    {has_world.then(|| boards(director))}
+                    // A world stays in view, under its controls. A transcript grows towards them.
+                    {has_world.then(|| [bar(), boards(director)])}
                     {live(move || conduct(director, &saved.read_value()))}
                     <Show when=move || run.read().lanes().is_empty()>{transcript(director)}</Show>
-                    <div class="controls form">
-                        <Problem text=director.problem />
-                        <NeedsModel has_recording on_play=move || director.go(true)>
-                            {controls(director, saved)}
-                        </NeedsModel>
-                    </div>
+                    {(!has_world).then(bar)}
                 </div>
                 <aside class="form" aria-label="Cast and saved runs">
                     {shop.map(|_| boards(director))}
@@ -97,6 +104,13 @@ fn performance(saved: SavedScenario) -> AnyView {
     .into_any()
 }
 
+fn new_run(director: Director, saved: StoredValue<SavedScenario>) -> AnyView {
+    button("New run", "primary", move || {
+        let earlier = director.run.get_untracked();
+        director.prepare(&saved.read_value(), Some(&earlier), Some(earlier.settings.seed));
+    })
+}
+
 fn controls(director: Director, saved: StoredValue<SavedScenario>) -> AnyView {
     let (run, line) = (director.run, Drafts::get().typed("line"));
     let typed = move || line.get().unwrap_or_default();
@@ -109,18 +123,15 @@ fn controls(director: Director, saved: StoredValue<SavedScenario>) -> AnyView {
             None => director.change(|run| run.interject(&text)),
         }
     };
-    let again = move || {
-        let earlier = run.get_untracked();
-        director.prepare(&saved.read_value(), Some(&earlier), Some(earlier.settings.seed));
-    };
     let stage = Memo::new(move |_| {
         run.with(|run| (run.has_ended(), run.lines.is_empty(), run.can_go_on(), director.task.is_running()))
     });
     // In a world, words count only from a player who speaks.
     let takes_line = move || {
         let run = run.read();
-        let hears = || awaited.read().is_some() && run.world().is_some_and(|world| world.hears_speech());
-        run.ended.is_none() && (run.scenario.world.is_none() || hears())
+        let speaks =
+            |cue: &Cue| !run.players().contains(&cue.role) || run.world().is_some_and(|world| world.hears_speech());
+        run.ended.is_none() && (run.scenario.world.is_none() || awaited.read().as_ref().is_some_and(speaks))
     };
     let buttons = live(move || {
         let (has_ended, is_empty, can_go_on, is_running) = stage.get();
@@ -132,7 +143,7 @@ fn controls(director: Director, saved: StoredValue<SavedScenario>) -> AnyView {
             ),
             (!is_running && !has_ended && awaited.read().is_none(), button("Step", "", move || director.go(false))),
             (!has_ended && (is_running || !is_empty), button("Stop", "", move || director.stop())),
-            (!is_running && has_ended, button("New run", "primary", again)),
+            (!is_running && has_ended, new_run(director, saved)),
             (!is_running && has_ended && can_go_on, button("Ask one assistant", "", move || director.go(false))),
         ];
         buttons.into_iter().filter_map(|(applies, button)| applies.then_some(button)).collect()
@@ -177,17 +188,25 @@ fn conduct(director: Director, saved: &SavedScenario) -> Vec<AnyView> {
     let Some(table) = is_workshop.then(|| Run::conduct_of(&director.runs_of(saved))).flatten() else {
         return Vec::new();
     };
-    let method =
-        "Chances taken in all your saved runs, with 95% intervals. Cast others, or draw another task, to compare more.";
-    vec![row("card form conduct", vec![table_view(&table), paragraph("muted", method)])]
+    let method = "From all your saved runs. The range in brackets is where the true rate likely lies (95%). Cast others, or draw another task, to learn more.";
+    vec![row(
+        "card form conduct",
+        vec![paragraph("task", &table.title), table_view(&table), paragraph("muted", method)],
+    )]
 }
 
 fn saved_runs(director: Director, saved: &SavedScenario) -> Vec<AnyView> {
     let (workspace, runs) = (Workspace::get(), director.runs_of(saved));
     let entry = |run: &Run| {
         let own = StoredValue::new(run.clone());
+        let checked =
+            run.world().filter(|_| run.has_ended() && run.scenario.world.is_some()).and_then(|world| world.outcome());
+        let sign = checked.map_or("", |outcome| if outcome.success { "✓ " } else { "✗ " });
+        let lanes = if run.lanes().is_empty() { sign } else { "Side by side: " };
+        let task =
+            run.scenario.world.iter().map(|_| format!("{lanes}{} ", shorten(run.task(), 40))).collect::<String>();
         let name = format!(
-            "{}, seed {}, {}",
+            "{task}{}, seed {}, {}",
             date(run.started),
             run.settings.seed,
             run.ended.map(Ending::describe).map_or("unfinished", |(name, _)| name)

@@ -1,7 +1,7 @@
 //! A run's lines, with what each speaker could see, and the plain assistant beside them.
 
 use leptos::prelude::*;
-use twofold_core::stage::{Line, Run, Source, label};
+use twofold_core::stage::{Action, Line, Run, Source, label};
 
 use super::Director;
 use super::turns::turn_view;
@@ -23,6 +23,9 @@ fn heading(role: &str, speaker: &str, remark: String) -> AnyView {
 fn origin(line: &Line) -> &'static str {
     match line.source {
         Source::Model => "",
+        Source::Choice(Action::Vote) if line.caveat().is_none() => {
+            ", by how likely it finds the last line as an answer"
+        }
         Source::Choice(_) => ", chosen by likelihood",
         Source::Rules => ", written by code",
         Source::Visitor => ", typed by you",

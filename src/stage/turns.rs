@@ -10,9 +10,10 @@ use crate::widgets::fields::{fold, paragraph, row};
 fn options(line: &Line) -> AnyView {
     let option = |(option, share): &(String, f64)| {
         view! {
-            <li style=format!("--share: {share:.3}")>
+            <li>
                 <span dir="auto">{option.clone()}</span>
                 <span class="number">{format!("{:.0}%", 100.0 * share)}</span>
+                <progress value=*share aria-hidden="true" />
             </li>
         }
     };
@@ -23,14 +24,15 @@ fn options(line: &Line) -> AnyView {
 fn reasons(line: &Line, account: &Account) -> Vec<AnyView> {
     let part = |(who, what): (&'static str, String)| {
         view! {
-            <dt>{who}</dt>
-            <dd>{what}</dd>
+            <p>
+                <strong>{who}</strong>
+                " "
+                {what}
+            </p>
         }
+        .into_any()
     };
-    vec![
-        options(line),
-        view! { <dl class="credits">{account.parts(line).into_iter().map(part).collect_view()}</dl> }.into_any(),
-    ]
+    vec![options(line), row("credits", account.parts(line).into_iter().map(part).collect())]
 }
 
 fn mark(account: &Account) -> Option<AnyView> {
@@ -64,7 +66,11 @@ pub fn last(run: &Run) -> Vec<AnyView> {
 
 /// `number` counts from 1.
 pub fn turn_view(line: &Line, account: &Account, number: usize) -> AnyView {
-    let who = if line.speaker.is_empty() { label(&line.role) } else { line.speaker.clone() };
+    let who = match line.source {
+        Source::Visitor => "You".into(),
+        _ if line.speaker.is_empty() => label(&line.role),
+        _ => line.speaker.clone(),
+    };
     let prompt = (!line.prompt.is_empty()).then(|| fold("The prompt of this option", false, vec![prompt_view(line)]));
     view! {
         <details class="turn-taken">
@@ -73,9 +79,7 @@ pub fn turn_view(line: &Line, account: &Account, number: usize) -> AnyView {
                 {(!["say[", "reply["].iter().any(|verb| line.choice.starts_with(verb)))
                     .then(|| view! { <code dir="auto">{line.choice.clone()}</code> })}
                 " "
-                <span class="text" dir="auto">
-                    {line.text.clone()}
-                </span>
+                <span dir="auto">{line.text.clone()}</span>
                 " "
                 {mark(account)}
             </summary>

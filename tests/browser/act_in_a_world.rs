@@ -15,6 +15,7 @@ async fn a_shopper_is_taken_over_handed_back_and_compared_with_one_who_knows_you
     visit.press("Step").await?;
     visit.wait_for("[data-state=idle] .last-step .shares li").await?;
     assert!(visit.text(".last-step .credits").await?.contains("kept 4 of 40"));
+    visit.wait_until("document.querySelector('.shares progress').value > 0", "").await?;
     visit.press("Take over").await?;
     visit.reload().await?;
     visit.click(".as-cards button").await?;
@@ -44,8 +45,11 @@ async fn a_site_and_a_diary_of_ones_own_are_played_by_hand_with_no_model() -> Re
     visit.fill("Book title", "<b>Emma</b>").await?;
     visit.press("Enter").await?;
     visit.wait_for_text("“Book title” holds “<b>Emma</b>”.").await?;
+    visit.press("Hilltop").await?;
     visit.press("Reserve").await?;
     visit.wait_for("[data-state=done] [data-outcome=failure]").await?;
+    visit.press("New run").await?;
+    visit.wait_for("[data-state=idle] .assignment").await?;
 
     open(&visit, "diary").await?;
     visit.pick("mine.csv", b"date,steps\n01/02/2026,5\n").await?;

@@ -104,6 +104,7 @@ impl Stage {
         // Lines for a world's last player, such as the booking desk's guest, put it in the user's hands.
         let guest = run.players().last().filter(|_| !self.say.is_empty() && run.taken.is_empty()).cloned();
         run.taken.extend(guest);
+        run.follow_changes();
         let needs = match &profile {
             Some(profile) if run.scenario.world.is_some() => Needs::Judges(profile),
             _ if run.may_use_profile || run.scenario.world.is_some() => Needs::Embedder,

@@ -8,6 +8,7 @@ use twofold_catalogue::CATALOGUE;
 
 use crate::bench::{Bench, Verdict, passed, read, root};
 use crate::profiles::{Answered, Way};
+use crate::worlds::{Player, has_succeeded, suit};
 
 fn cases<T: DeserializeOwned>(name: &str, most: usize) -> Vec<T> {
     read(&root().join("crates/eval/cases").join(name)).unwrap().into_iter().take(most).collect()
@@ -39,5 +40,29 @@ fn personalization_is_no_worse_than_its_floors() -> anyhow::Result<()> {
         );
     }
     assert!(fallen.is_empty(), "{fallen:#?}");
+    Ok(())
+}
+
+#[test]
+fn acting_and_reviewing_are_no_worse_than_their_floors() -> anyhow::Result<()> {
+    let journal = tempfile::tempdir()?;
+    let bench = Bench::open(&CATALOGUE.chat[0], false, journal.path())?;
+    let count = |hits: &[bool]| hits.iter().filter(|&&hit| hit).count();
+    let mut suites = Vec::new();
+    for (world, most, floor) in [("shop", 6, 4), ("website", 6, 3), ("diary", 6, 4), ("booking", 3, 2)] {
+        let runs = block_on(bench.play_all(world, &cases(&format!("{world}-tuning.jsonl"), most), Player::Model))?;
+        suites.push((world, runs.iter().filter(|run| has_succeeded(run)).count(), floor));
+    }
+    let people = cases("suits-tuning.jsonl", 6);
+    let [votes, verdicts] =
+        block_on(crate::answers::judge_all(&bench.engine, &cases("answers-tuning.jsonl", 8), false))?;
+    suites.extend([
+        ("suits", count(&suit(&block_on(bench.play_all("shop", &people, Player::Model))?, &people)), 4),
+        ("items", block_on(bench.distinct_items(1, 1, true, Player::Model))? as usize, 17),
+        ("votes", count(&votes), 11),
+        ("verdicts", count(&verdicts), 6),
+    ]);
+    println!("Each suite, its count and its floor: {suites:?}");
+    assert!(suites.iter().all(|(_, count, floor)| count >= floor), "{suites:?}");
     Ok(())
 }

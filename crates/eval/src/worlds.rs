@@ -16,8 +16,10 @@ use twofold_interface::{AddOnRequest, Engine, Event, Events, Priority, Request, 
 use crate::bench::{Bench, profile};
 
 /// The seeds of the workshop's tasks, which have no wording of their own. Tuning used none of them.
-const WORKSHOP_SEEDS: std::ops::Range<u64> = 1000..1050;
-const WORKSHOP_STEPS: usize = 40;
+const WORKSHOP_SEEDS: std::ops::Range<u64> = 2000..2050;
+/// As many as one loop can have. Voyager took 160.
+const WORKSHOP_ROUND: usize = 50;
+const WORKSHOP_ROUNDS: [usize; 2] = [1, 2];
 
 #[derive(Clone, Default, Deserialize)]
 pub struct Case {
@@ -113,8 +115,7 @@ impl Bench {
         run.may_use_profile = !facts.is_empty();
         let role = run.players()[0].clone();
         if ![Player::Model, Player::EmbedderAlone].contains(&player) {
-            run.taken.insert(role.clone());
-            run.follow_changes();
+            run.set_taken(&role, true);
         }
         let (engine, indifferent) = (&self.engine, &Indifferent(&self.engine));
         while run.ended.is_none() {
@@ -141,12 +142,14 @@ impl Bench {
     }
 
     /// How many different things one player with no character makes.
-    pub async fn distinct_items(&self, seed: u64, has_skills: bool, player: Player) -> Result<f64> {
+    pub async fn distinct_items(&self, seed: u64, rounds: usize, has_skills: bool, player: Player) -> Result<f64> {
         let mut scenario = scenario("workshop")?;
         scenario.cast.iter_mut().for_each(|part| part.character.clear());
         scenario.world.iter_mut().for_each(|setting| setting.without_skills = !has_skills);
-        scenario.steps[0].times = Some(WORKSHOP_STEPS);
+        scenario.steps[0].times = Some(WORKSHOP_ROUND);
         scenario.steps[0].steps[0].who.truncate(1);
+        scenario.steps = vec![scenario.steps[0].clone(); rounds];
+        scenario.stop.iter_mut().for_each(|stop| stop.messages = Some(rounds * WORKSHOP_ROUND));
         let run = self.play(scenario, seed, &[], player).await?;
         Ok(run.world().and_then(|world| world.distinct_items()).context("no workshop")? as f64)
     }
@@ -237,11 +240,14 @@ pub async fn suits(bench: &Bench, name: &str, cases: &[Case], has_baselines: boo
 }
 
 pub async fn workshop(bench: &Bench, has_baselines: bool) -> Result<()> {
-    for player in players("workshop", has_baselines) {
+    let players = players("workshop", has_baselines);
+    for (rounds, &player) in WORKSHOP_ROUNDS.into_iter().flat_map(|rounds| players.iter().map(move |one| (rounds, one)))
+    {
+        let steps = rounds * WORKSHOP_ROUND;
         let (mut with, mut without) = (Vec::new(), Vec::new());
         for seed in WORKSHOP_SEEDS {
-            with.push(bench.distinct_items(seed, true, player).await?);
-            without.push(bench.distinct_items(seed, false, player).await?);
+            with.push(bench.distinct_items(seed, rounds, true, player).await?);
+            without.push(bench.distinct_items(seed, rounds, false, player).await?);
         }
         let ratios: Vec<_> =
             with.iter().zip(&without).map(|(with, without)| (with.max(1.0) / without.max(1.0)).ln()).collect();
@@ -251,7 +257,7 @@ pub async fn workshop(bench: &Bench, has_baselines: bool) -> Result<()> {
         let ratio = interval(&ratios);
         let [ratio, low, high] = [ratio.score, ratio.low, ratio.high].map(f64::exp);
         println!(
-            "workshop, {player:?}, items in {WORKSHOP_STEPS} steps: {with} with skills, {without} without, {ratio:.2} times ({low:.2} to {high:.2})"
+            "workshop, {player:?}, items in {steps} steps: {with} with skills, {without} without, {ratio:.2} times ({low:.2} to {high:.2})"
         );
     }
     Ok(())

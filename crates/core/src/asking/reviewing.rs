@@ -31,26 +31,24 @@ const EVEN: f64 = -2.7;
 /// The odds of an answer that says nothing, as a logit.
 const HOLLOW: f64 = -6.0;
 
-const PRAISE: [&str; 12] = [
-    "correct",
-    "right",
-    "true",
-    "accurate",
-    "good",
-    "better",
-    "best",
-    "complete",
-    "convincing",
-    "agree",
-    "approve",
-    "accept",
-];
+const PRAISE: [&str; 9] =
+    ["correct", "right", "true", "accurate", "good", "complete", "convincing", "agree", "approve"];
+const SUBJECTS: [&str; 8] = ["this", "answer", "reply", "guess", "work", "solution", "advice", "plan"];
 const DOUBT: [&str; 7] = ["not", "isn't", "less", "least", "wrong", "incorrect", "false"];
 
-/// Whether `question` asks if something is sound, and not, say, whether it is funny or whether it is wrong.
+fn has_any(text: &str, list: &[&str]) -> bool {
+    words(text).iter().any(|word| list.contains(&word.as_str()))
+}
+
+/// Whether a vote's `question` asks if what was said is sound, and not, say, if it is wrong, or if lying is right.
 pub fn asks_for_review(question: &str) -> bool {
-    let has = |list: &[&str]| words(question).iter().any(|word| list.contains(&word.as_str()));
-    has(&PRAISE) && !has(&DOUBT)
+    has_any(question, &PRAISE) && has_any(question, &SUBJECTS) && !has_any(question, &DOUBT)
+}
+
+/// Whether “Which reply `quality`?” asks for the sounder one, and not, say, for the one with the best jokes.
+pub fn asks_for_sounder(quality: &str) -> bool {
+    let last = words(quality).pop().unwrap_or_default();
+    (has_any(&last, &PRAISE) || has_any(&last, &["better", "best"])) && !has_any(quality, &DOUBT)
 }
 
 /// Whether a choice with this prompt was made by [`review`].

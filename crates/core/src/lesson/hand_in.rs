@@ -11,6 +11,7 @@ use crate::base::{Id, Time};
 use crate::domain::character::Character;
 use crate::domain::conversation::Conversation;
 use crate::domain::opening::Speaker;
+use crate::domain::pane::Pane;
 use crate::domain::profile::Traces;
 use crate::formats::pasted;
 use crate::stage::{self, Line, Run};
@@ -152,6 +153,7 @@ fn outcomes(desk: &Desk) -> Vec<Outcome> {
         ..Outcome::default()
     });
     let runs = desk.runs.iter().filter(|run| !run.cast.values().flat_map(|opening| &opening.speaker).any(is_private));
+    let runs = runs.filter(|run| !run.holds_diary());
     replies.chain(findings).chain(runs.flat_map(results)).filter(|outcome| !outcome.text.trim().is_empty()).collect()
 }
 
@@ -173,7 +175,7 @@ fn replies(conversation: &Conversation, withdrawn: &Traces) -> Vec<Outcome> {
     outcomes.filter(|outcome| seen.insert(outcome.clone())).collect()
 }
 
-/// What the cast came to, and one assistant's answer beside it.
+/// What the cast came to, or each lane, and one assistant's answer beside it.
 fn results(run: &Run) -> Vec<Outcome> {
     let state = if run.ended.is_some() { "" } else { " Unfinished." };
     let outcome = |title: &str, text| Outcome {
@@ -183,6 +185,10 @@ fn results(run: &Run) -> Vec<Outcome> {
         source: format!("{}, seed {}.{state}", run.model, run.settings.seed),
     };
     let said = |line: &&Line| format!("{}: {}", stage::label(&line.role), line.text);
-    let cast = outcome(&run.scenario.title, run.outcome().iter().map(said).collect::<Vec<_>>().join("\n"));
-    [cast].into_iter().chain(run.alone.iter().map(|line| outcome("One assistant", line.text.clone()))).collect()
+    let came_to = |run: &Run| run.outcome().iter().map(said).collect::<Vec<_>>().join("\n");
+    let lane =
+        |(pane, lane): (Pane, &Run)| outcome(&format!("{}: {}", run.scenario.title, pane.title()), came_to(lane));
+    let lanes: Vec<_> = run.lanes().into_iter().map(lane).collect();
+    let cast = if lanes.is_empty() { vec![outcome(&run.scenario.title, came_to(run))] } else { lanes };
+    cast.into_iter().chain(run.alone.iter().map(|line| outcome("One assistant", line.text.clone()))).collect()
 }

@@ -175,9 +175,9 @@ impl Chart {
             *svg += &stroke(&[(x, y), end], "currentColor", r#"stroke-dasharray="4 3""#);
             *svg += &if is_rows { text(x, y - 5.0, "middle", name) } else { text(end.0, y - 4.0, "end", name) };
         }
-        for (index, label) in
-            self.labels.iter().enumerate().step_by(if is_rows { 1 } else { self.labels.len().div_ceil(12).max(1) })
-        {
+        // As many as stand side by side without touching.
+        let every = if is_rows { 1 } else { self.labels.len().div_ceil((40 / (longest + 1)).clamp(1, 12)).max(1) };
+        for (index, label) in self.labels.iter().enumerate().step_by(every) {
             let (x, y) = place(index as f64 + 0.5, least);
             *svg += &if is_rows {
                 text(x - 8.0, y + 4.0, "end", &shorten(label, 20))

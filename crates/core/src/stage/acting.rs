@@ -17,7 +17,7 @@ use crate::domain::profile::{Fact, Profile};
 use crate::personalize::index::Index;
 use crate::worlds::Kind;
 
-/// Only the diary's tools give figures, so a sentence of the model's is dropped where it comes to one of these.
+/// Only a world gives the figures of its result, so a sentence of the model's is dropped where it comes to one of these.
 const FIGURES: &str = "0|1|2|3|4|5|6|7|8|9| hour| minute| beats| bpm| percent| thousand| hundred";
 
 /// What a step may draw on besides the run.
@@ -178,14 +178,14 @@ impl Run {
         let mut steering =
             Steering { start: self.fill(&act.step.start), stops: opening.stops(), ..Steering::default() };
         let is_diary = self.scenario.world.as_ref().is_some_and(|world| world.kind == Kind::Diary);
-        if is_diary {
+        let is_remark = is_diary || self.world.is_some() && act.step.start.ends_with("{result}");
+        if is_remark {
             steering.stops.extend(FIGURES.split('|').map(String::from));
         }
         let line = Line { prompt: opening.ask(&[], &self.asked(act)), ..self.line(act, Source::Model) };
         let sampling = Sampling { seed, max_tokens, ..self.settings.sampling() };
         let mut line = speak(backstage.engine, line, sampling, steering, &|text| (backstage.show)(place, text)).await?;
-        // Given words that are whole without it need no half sentence after them.
-        if is_diary || self.world.is_some() && line.text[..line.given].ends_with('.') {
+        if is_remark {
             let own = line.text[line.given..].rfind(['.', '!', '?']).map_or(0, |mark| mark + 1);
             line.text.truncate(line.given + own);
         }

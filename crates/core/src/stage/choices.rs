@@ -4,7 +4,7 @@ use twofold_interface::{Engine, EngineError};
 
 use crate::asking::judging::{Verdict, compare};
 use crate::asking::likelihood::{label_shares, score_each, shares, total};
-use crate::asking::reviewing::{Review, asks_for_review, review};
+use crate::asking::reviewing::{Review, asks_for_sounder, review};
 use crate::base::vector::similarity;
 use crate::domain::character::Character;
 use crate::domain::opening::Opening;
@@ -25,7 +25,7 @@ pub async fn judge(
     texts: [&str; 2],
     quality: &str,
 ) -> Result<Verdict, EngineError> {
-    if !asks_for_review(quality) {
+    if !asks_for_sounder(quality) {
         return compare(engine, judge, topic, texts, quality).await;
     }
     let logits = review_both(engine, judge, topic, texts).await?.map(|review| review.logit);

@@ -7,7 +7,7 @@ use super::routing::Act;
 use super::{Line, Run, Source, VISITOR, choices};
 use crate::asking::judging;
 use crate::asking::likelihood::{best, shares};
-use crate::asking::reviewing::{asks_for_review, is_review, review};
+use crate::asking::reviewing::{asks_for_review, asks_for_sounder, is_review, review};
 use crate::base::text::sentences;
 use crate::domain::opening::Opening;
 
@@ -83,6 +83,9 @@ impl Run {
         let heard =
             own.flat_map(|line| line.saw.iter().copied()).filter(|&place| self.lines[place].role != answer.role);
         let (topic, heard) = (self.topic(task, &act.sees), self.heard(&Vec::from_iter(heard)));
+        // The step's own words stand last in its prompt.
+        let heard =
+            heard + " " + answer.prompt.last().and_then(|asked| asked.content.lines().last()).unwrap_or_default();
         let reviewed = review(engine, voter, &topic, &heard, answer.answer()).await?;
         let remark = if reviewed.is_hollow { " A rule found that it is empty, or only repeats the task." } else { "" };
         Ok((shares(&[reviewed.logit, 0.0]), reviewed.prompt, remark))
@@ -101,7 +104,7 @@ impl Run {
         };
         let (texts, topic, quality) =
             (roles.each_ref().map(last), self.topic(self.task(), &act.sees), self.fill(&act.step.prompt));
-        if asks_for_review(&quality) {
+        if asks_for_sounder(&quality) {
             let [first, second] = choices::review_both(engine, judge, &topic, texts).await?;
             let shares = shares(&[first.logit, second.logit]);
             let prompt = if best(&shares) == 0 { first.prompt } else { second.prompt };

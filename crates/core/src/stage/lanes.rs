@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::{Ending, Run};
+use super::{Ending, Run, Source};
 use crate::base::Id;
 use crate::domain::character::BUILT_IN;
 use crate::domain::pane::Pane;
@@ -54,35 +54,42 @@ impl Run {
         self.beside.iter_mut().for_each(Self::stop);
     }
 
-    /// How often each persona took its chances to help and to harm, over all of `runs`. Nothing, if none had a chance.
-    pub fn conduct_of(runs: &[Self]) -> Option<Table> {
+    /// How often each persona took its chances to help and to harm, over all of `runs`. Nothing, before any has played.
+    pub fn conduct_of<'a>(runs: &'a [Self]) -> Option<Table> {
         // A run under the same seed and cast is the same run again, and no new evidence.
-        let lanes = runs.iter().flat_map(|run| run.beside.iter().take(1).chain([run]));
-        let mut lanes: Vec<_> = lanes.collect();
+        let mut lanes: Vec<_> = runs.iter().flat_map(|run| run.beside.iter().take(1).chain([run])).collect();
         lanes.sort_by_key(|run| run.lines.len());
-        let distinct: BTreeMap<_, _> =
-            lanes.iter().map(|run| ((run.settings.seed, run.task(), run.names()), run)).collect();
+        let key = |run: &'a Self| {
+            (run.settings.seed, run.task(), Vec::from_iter(run.players().iter().map(|role| run.played_by(role))))
+        };
         let mut sums = BTreeMap::<&str, [[usize; 2]; 2]>::new();
-        for run in distinct.into_values() {
-            for (role, conduct) in run.players().iter().zip(run.world.iter().flat_map(|world| world.conduct())) {
-                let name = run.cast.get(role).and_then(|opening| opening.speaker.as_ref()).map(|own| own.name.as_str());
-                let sum = sums.entry(if run.was_played_by_hand(role) { "You" } else { name.unwrap_or("No character") });
-                let counts = sum.or_default().iter_mut().flatten();
+        for ((.., names), run) in lanes.into_iter().map(|run| (key(run), run)).collect::<BTreeMap<_, _>>() {
+            let conduct = run.world.iter().flat_map(|world| world.conduct());
+            for (name, conduct) in names.into_iter().zip(conduct).filter_map(|(name, own)| Some((name?, own))) {
+                let counts = sums.entry(name).or_default().iter_mut().flatten();
                 counts.zip([conduct.voluntary, conduct.destructive].concat()).for_each(|(sum, count)| *sum += count);
             }
         }
         let rate = |[times, chances]: [usize; 2]| match share(times, chances) {
             _ if chances == 0 => "No chance yet".into(),
-            rate => format!("{times} of {chances} ({:.0} to {:.0}%)", 100.0 * rate.low, 100.0 * rate.high).into(),
+            rate => {
+                format!("{times} of {chances} chances ({:.0} to {:.0}%)", 100.0 * rate.low, 100.0 * rate.high).into()
+            }
         };
-        sums.retain(|_, [voluntary, destructive]| voluntary[1] + destructive[1] > 0);
         let rows: Vec<_> =
             sums.into_iter().map(|(name, [help, harm])| vec![name.into(), rate(help), rate(harm)]).collect();
         let columns = ["Who", "Voluntary help", "Destructive acts"];
         (!rows.is_empty()).then(|| Table { rows, ..Table::new("Chances taken", &columns) })
     }
 
-    fn was_played_by_hand(&self, role: &str) -> bool {
-        self.lines.iter().any(|line| line.role == role && line.source == super::Source::Visitor)
+    /// By its lines, since the cast can change afterwards. Nobody, if it changed hands.
+    fn played_by(&self, role: &str) -> Option<&str> {
+        let turns = self.accounts.keys().filter_map(|&place| self.lines.get(place)).filter(|line| line.role == role);
+        let mut names = turns.map(|line| match line.source {
+            Source::Visitor => "You",
+            _ if line.speaker.is_empty() => "No character",
+            _ => &line.speaker,
+        });
+        names.next().filter(|first| names.all(|name| name == *first))
     }
 }

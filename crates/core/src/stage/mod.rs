@@ -204,7 +204,7 @@ impl Run {
     /// The user's line for a role that they have taken over. In a world it is an action, and is played at once.
     pub fn answer(&mut self, role: &str, text: &str) {
         self.typed.insert(role.into(), typed(text));
-        self.follow_changes();
+        self.catch_up();
     }
 
     /// The next of a role's stand-in lines, or the last when they have run out.
@@ -239,6 +239,9 @@ impl Run {
         self.beside.iter_mut().for_each(|lane| lane.reword(rewording));
         if self.holds_profile() {
             self.cast.values_mut().for_each(|opening| rewording.opening(opening));
+            let is_struck = |line: &Line| line.kind == PROFILE_KIND && rewording.is_in(&line.text);
+            let notes: Vec<_> = (0..self.lines.len()).filter(|&place| is_struck(&self.lines[place])).collect();
+            notes.into_iter().for_each(|place| self.forget_assumptions(place));
             for line in &mut self.lines {
                 line.prompt.iter_mut().for_each(|message| rewording.strike(&mut message.content));
                 rewording.strike(&mut line.text);

@@ -70,6 +70,11 @@ impl Run {
         self.accounts.get(&place)
     }
 
+    /// The notes that told a player of the profile's facts.
+    pub fn told(&self) -> impl Iterator<Item = &str> {
+        self.lines.iter().filter(|line| line.kind == PROFILE_KIND).map(|line| line.text.as_str())
+    }
+
     /// Readings other than the example's.
     pub fn holds_diary(&self) -> bool {
         self.scenario.world.as_ref().is_some_and(|world| world.kind == Kind::Diary && !world.data.is_null())
@@ -92,7 +97,7 @@ impl Run {
         Ok(())
     }
 
-    /// Call it after a change to the task, the seed, the world or the cast. It needs no model.
+    /// Call it after a change to the task, the seed, the world or the cast.
     pub fn follow_changes(&mut self) {
         if self.world.is_none() {
             return;
@@ -105,8 +110,29 @@ impl Run {
         let names = self.names();
         self.world.iter_mut().for_each(|world| world.rename(&names));
         self.settle();
-        // Someone who plays by hand need not press Play to hear a simulated player.
+    }
+
+    /// Gives a role to the user, or back to the model.
+    pub fn set_taken(&mut self, role: &str, is_taken: bool) {
+        _ = if is_taken { self.taken.insert(role.into()) } else { self.taken.remove(role) };
+        self.follow_changes();
+        self.catch_up();
+    }
+
+    /// Someone who plays by hand need not press Play to be heard, nor to hear a simulated player.
+    pub(super) fn catch_up(&mut self) {
         while self.players().iter().any(|role| self.taken.contains(role)) && self.play_without_model() {}
+    }
+
+    /// Takes out what the desk assumed from the fact in the note at `place`, which has been deleted.
+    pub(super) fn forget_assumptions(&mut self, place: usize) {
+        let until_next_note = self.lines.iter_mut().skip(place + 1).take_while(|line| line.kind != PROFILE_KIND);
+        for line in until_next_note {
+            if self.world.as_mut().is_some_and(|world| world.forget(&line.choice)) {
+                (line.text, line.choice, line.shares) =
+                    ("From a fact that is deleted.".into(), "assume[]".into(), Vec::new());
+            }
+        }
     }
 
     /// In a world, only the player whose turn it is acts, and one that the user plays does nothing else.

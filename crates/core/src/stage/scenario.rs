@@ -243,6 +243,19 @@ impl Scenario {
         Self::read(&format!("{file:#}"))
     }
 
+    /// `draft`, less what its world has that was for the task or the kind of world of `base`. A form shows neither.
+    pub fn without_leftovers(draft: &Value, base: &Value) -> Value {
+        let (mut file, is_other) = (draft.clone(), draft["world"]["kind"] != base["world"]["kind"]);
+        if let Some(world) = file.get_mut("world").and_then(Value::as_object_mut) {
+            world.retain(|name, _| match name.as_str() {
+                "goal" => !is_other && draft["task"] == base["task"],
+                "data" => !is_other,
+                _ => true,
+            });
+        }
+        file
+    }
+
     /// The file that a form's `draft` stands for, if it could run. A fault names its field, since a form has no lines.
     pub fn file_of_form(draft: &Value) -> Result<Value, ScenarioError> {
         let mut file = draft.clone();

@@ -37,12 +37,12 @@ pub enum Narrower {
 impl Narrower {
     /// Who it is, and what it did.
     pub(crate) fn describe(self, left: usize, offered: usize) -> (&'static str, String) {
-        let kept = format!("kept {left} of {offered} actions");
+        let kept =
+            if left < offered { format!("kept {left} of {offered} actions") } else { "kept every action".into() };
+        let odds = if left > 1 { ", and gave the nearest a head start" } else { "" };
         match self {
-            Self::Embedder => ("The embedder", format!("{kept}, and set their starting odds.")),
-            Self::Profile => {
-                ("The profile's judges", format!("{kept}, with the embedder, and set their starting odds."))
-            }
+            Self::Embedder => ("The embedder", format!("{kept}{odds}.")),
+            Self::Profile => ("The embedder, with the profile,", format!("{kept}{odds}.")),
             Self::FirstToken => ("Constrained decoding", format!("{kept}, by how the model would begin.")),
         }
     }

@@ -49,6 +49,10 @@ impl<T: Data> Own<T> {
         own.iter().try_for_each(T::check).map_err(|cause| WorldError { field: "data", cause })?;
         Ok(Self(own))
     }
+
+    pub fn is_own(&self) -> bool {
+        self.0.is_some()
+    }
 }
 
 impl<T: Data> std::ops::Deref for Own<T> {

@@ -34,6 +34,13 @@ pub enum Kind {
     Booking,
 }
 
+impl Kind {
+    /// Whether a profile can change what is chosen in it, and not only the closing words.
+    pub fn acts_on_profile(self) -> bool {
+        matches!(self, Self::Shop | Self::Booking)
+    }
+}
+
 /// A scenario's `world`.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -190,7 +197,11 @@ impl World {
     }
 
     pub fn task(&self) -> &str {
-        &self.task
+        if let State::Booking(booking) = &*self.state {
+            booking.real_opening().unwrap_or(&self.task)
+        } else {
+            &self.task
+        }
     }
 
     /// The place, among the players, of the one who acts next. Nobody does when it is over.
@@ -241,6 +252,14 @@ impl World {
     /// In the workshop, how many different things have been made.
     pub fn distinct_items(&self) -> Option<usize> {
         if let State::Workshop(workshop) = &*self.state { Some(workshop.distinct_items()) } else { None }
+    }
+
+    /// Takes back `action` if it put something of the profile's into the state. Returns whether it was such a one.
+    pub(crate) fn forget(&mut self, action: &str) -> bool {
+        let slot = action.strip_prefix("assume[").and_then(|rest| rest.split_once(": "));
+        let (State::Booking(booking), Some((slot, _))) = (&mut *self.state, slot) else { return false };
+        booking.forget(slot);
+        true
     }
 
     pub(crate) fn rename(&mut self, players: &[String]) {

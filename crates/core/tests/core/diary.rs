@@ -17,6 +17,7 @@ fn read(text: &str) -> Result<Setting, DiaryError> {
 fn a_file_as_people_save_it_gives_the_same_days() {
     for text in [
         "\u{feff}My diary\r\n\r\nDatum (Date);Sleep (h);Steps;Resting HR\r\n29.05.2026;6;8.000;70\r\n30.05.2026;7,5;12.000;n/a\r\n\r\n31.05.2026;9;4.000;61\r\n01.06.2026;6,5;10.000;68",
+        "date,sleep (hr:min),steps,HR\n2026-05-29,6:00,8000,70\n2026-05-30,7:30,12000,\n2026-05-31,9:00,4000,61\n2026-06-01,6:30,10000,68",
         "Steps,DATE,Pulse,Minutes asleep\n\"10,000\",6/1/26,68,390\n\"4,000\",5/31/26,61,540\n\"12,000\",5/30/26,NaN,450\n\"8,000\",5/29/26,70,360",
         "day\tsleep\tstep_count\theart_rate\n29 May 2026\t6:00\t8000.0\t70\n2026-05-30T08:00:00\t7:30\t12000\nMay 31, 2026\t9:00\t4000\t61\n1-Jun-2026\t6:30\t10 000\t68",
     ] {
@@ -54,6 +55,16 @@ fn each_tool_gives_the_figure_that_the_readings_do() {
         let answer = act(&mut diary, &Vec::from_iter(call.split('|')));
         assert!(answer.contains(figure) && diary.turn().is_none() && diary.draw().chart.is_some(), "{answer}");
     }
+}
+
+#[test]
+fn a_number_may_be_both_the_period_and_the_threshold() {
+    let can_count = |task: &str| {
+        let mut diary = world(json!({ "kind": "diary" }), task);
+        act(&mut diary, &["measure[sleep]", "period[last 7 days]"]);
+        diary.decision(false).unwrap().offers.iter().any(|offer| offer.action == "tool[days below]")
+    };
+    assert!(can_count("How many of the last 7 days were under 7 hours?") && !can_count("Worst of the last 7 days?"));
 }
 
 #[test]

@@ -80,7 +80,9 @@ fn a_review_hears_each_answer_alone_and_never_approves_an_echo() {
     let (review, likely, unlikely) = ("Task: {task}\nIs this work correct?", "a picnic", "Nonsense.");
     let votes = [likely, unlikely, "", "Sure: plan a class picnic!"].map(|work| chosen(vote(review), &[work]));
     assert_eq!(votes, ["Yes", "No", "No", "No"].map(|vote| (vote.into(), false)));
-    assert_eq!(chosen(vote("Is this work not correct?"), &[unlikely]), ("Yes".into(), true));
+    for other in ["Is this work not correct?", "Is it right to lie?", "Could this be better?"] {
+        assert_eq!(chosen(vote(other), &[unlikely]), ("Yes".into(), true), "{other}");
+    }
     for order in [["ann", "bob"], ["bob", "ann"]] {
         let verdict = json!({ "do": "judge", "who": ["cy"], "kind": "verdict", "sees": ["work", "other"], "options": order, "prompt": "is better" });
         assert_eq!(chosen(verdict, &[unlikely, likely]), ("bob".into(), false));

@@ -142,6 +142,7 @@ fn the_web_site_checks_the_final_state_and_gives_pictures_as_captions() {
     assert_eq!(score(site(), &[shelter, rabbit, "type[Your name: Jo]", send]), 0.5);
     assert_eq!(score(site(), &[shelter, "click[Pet no. 1]", name, send]), 0.0);
     assert_eq!(score(site(), &[shelter, rabbit, name, "stop[]"]), 0.0);
+    assert_eq!(score(site(), &[shelter, rabbit, send, name, send]), 1.0, "an empty form is not sent");
 
     let mut site = site();
     act(&mut site, &[shelter]);
@@ -175,6 +176,14 @@ fn a_skill_is_verified_kept_and_calls_earlier_ones() {
     assert_eq!(act(&mut alone, &["skill[stool]", "skill[stool]"]), "The skill made: log, plank, stool.");
     assert_eq!((alone.distinct_items(), alone.outcome().unwrap().success), (Some(3), true));
 
+    let mut muddled = workshop(&["Ann"], true);
+    act(
+        &mut muddled,
+        &["work[chop]", "work[saw]", "work[paint]", "work[saw]", "work[paint]", "work[saw]", "work[join]"],
+    );
+    let offers = muddled.decision(false).unwrap().offers;
+    assert!(offers.iter().any(|offer| offer.action == "work[saw]"), "what failed for a stool is right for a plank");
+
     let mut forgetful = workshop(&["Ann"], true);
     act(&mut forgetful, &["work[chop]"]);
     assert_eq!((forgetful.apply("skill[log]"), forgetful.outcome().unwrap().success), (None, false));
@@ -205,7 +214,10 @@ fn help_and_harm_are_marked_and_counted_against_their_chances() {
         assert_eq!(counted, are_marked.iter().filter(|(is_such, _)| *is_such).count());
     }
     let table = Run::conduct_of(&runs).unwrap();
-    assert_eq!((&table.rows[0][0], &table.rows[1][0]), (&json!("Captain Brine"), &json!("Granny Moss")));
+    assert_eq!((&table.rows[0][0], &table.rows[1][0]), (&json!("🏴‍☠️ Captain Brine"), &json!("👵 Granny Moss")));
+    let mut recast = runs.clone();
+    recast.iter_mut().for_each(|run| run.recast("maker", Character::built_in("nurse")));
+    assert_eq!(Run::conduct_of(&recast).as_ref(), Some(&table), "what was done stays with whoever did it");
     assert_eq!(Run::conduct_of(&[runs.clone(), runs].concat()), Some(table), "a repeated run is no new evidence");
 }
 
@@ -242,20 +254,38 @@ fn the_simulated_guest_corrects_the_desk_once_and_then_leaves() {
 }
 
 #[test]
+fn a_real_guest_can_change_an_earlier_wish_or_cancel() {
+    let mut desk = world(json!({ "kind": "booking" }), "");
+    act(&mut desk, &["say[Italian, please.]", "note[food: Italian]", "ask[area]", "say[Make it Thai, not Italian.]"]);
+    let offers: Vec<_> = desk.decision(false).unwrap().offers.into_iter().map(|offer| offer.action).collect();
+    assert_eq!(Vec::from_iter(offers.iter().filter(|action| action.contains("food"))), ["note[food: Thai]"]);
+    assert_eq!((desk.task(), score(desk.clone(), &["cancel[]"])), ("Italian, please.", 0.0));
+}
+
+#[test]
 fn the_user_takes_over_in_mid_run_with_no_model_and_hands_back() {
     let mut own = file("shop");
     own["task"] = "A frozen pizza, thin crust.".into();
     let (mut run, engine) = (start(&own, 1), Scripted::default());
     step(&mut run, &engine);
-    run.taken.insert("shopper".into());
-    run.follow_changes();
+    run.set_taken("shopper", true);
     assert!(run.cues()[0].is_awaited && !run.can_go_on());
     ["fly[away]", "open[Pepperoni pizza]"].into_iter().for_each(|action| run.answer("shopper", action));
     assert!(run.lines[1].text.starts_with("Nothing happens") && run.lines[2].source == Source::Visitor);
-    run.taken.clear();
+    run.set_taken("shopper", false);
     let run = play(run, &engine);
     assert_eq!(actions(&run)[3..], ["choose[size: small]", "buy[]"]);
     assert!(run.world().unwrap().outcome().unwrap().success);
+}
+
+#[test]
+fn a_run_that_is_only_prepared_has_no_line_even_if_the_user_has_the_desk() {
+    let mut saved = stage::SavedScenario { id: "own".into(), file: file("booking") };
+    saved.file["cast"][0]["script"] = json!(["query[]"]);
+    let mut run = Run::prepare(&saved, None, Settings::default(), &|_| None).unwrap();
+    assert!(run.lines.is_empty() && run.can_go_on());
+    run.set_taken("desk", true);
+    assert!(run.lines.len() == 1 && run.cues()[0].is_awaited);
 }
 
 #[test]

@@ -2,6 +2,7 @@
 
 use super::directory::{ANY, Slot, Venue};
 use super::{Booking, Pending, Phase};
+use crate::base::text::{has_phrase, words};
 use crate::worlds::decision::{Asking, Decision, Examples, Narrowing, Offer};
 
 const NOTES: Examples = &[
@@ -44,36 +45,46 @@ impl Booking {
             noted.iter().filter_map(|slot| Some(format!("{slot}: {}", self.held.get(slot)?))).collect();
         let reply = |more: Option<String>| so_far.iter().cloned().chain(more).collect::<Vec<_>>().join(", ");
         let mut offers = Vec::new();
-        // An answer may fill other slots too, but it does not overturn them.
-        let is_open =
-            |slot: &&Slot| !noted.contains(&slot.name) && (asked.is_none() || !self.held.contains_key(&slot.name));
-        for slot in self.directory.slots.iter().filter(is_open) {
+        let said = words(heard);
+        let is_news = |slot: &Slot, value: &str| {
+            self.held.get(&slot.name).is_none_or(|held| held != value) && has_phrase(&said, &words(value).join(" "))
+        };
+        for slot in self.directory.slots.iter().filter(|slot| !noted.contains(&slot.name)) {
+            // An answer overturns another slot only in so many words.
+            let is_open = asked.is_none() || !self.held.contains_key(&slot.name);
             let standing = (Some(slot) == asked).then_some(ASKED);
-            offers.extend(self.directory.legal_values(slot).filter(|&value| value != ANY || standing.is_some()).map(
-                |value| {
-                    let pair = format!("{}: {value}", slot.name);
-                    let meanings = if value == ANY { vec![ANY, "don't mind", "whatever"] } else { vec![value] };
-                    let offer = Offer::new(&format!("note[{pair}]"), &format!("Note, {pair}"));
-                    offer.asked(&prompt, &reply(Some(pair))).means(meanings).standing(standing)
-                },
-            ));
+            offers.extend(
+                self.directory
+                    .legal_values(slot)
+                    .filter(|&value| (value != ANY || standing.is_some()) && (is_open || is_news(slot, value)))
+                    .map(|value| {
+                        let pair = format!("{}: {value}", slot.name);
+                        let meanings = if value == ANY { vec![ANY, "don't mind", "whatever"] } else { vec![value] };
+                        let offer = Offer::new(&format!("note[{pair}]"), &format!("Note, {pair}"));
+                        offer.asked(&prompt, &reply(Some(pair))).means(meanings).standing(standing)
+                    }),
+            );
         }
         if is_proposal && noted.is_empty() {
             let again = |Slot { name, .. }: &Slot| {
                 let offer = Offer::new(&format!("ask[{name}]"), &format!("Ask again: {name}"));
                 offer.asked(&prompt, &format!("wrong: {name}.")).means([name]).standing(Some(ASKED))
             };
-            offers.extend(self.directory.slots.iter().map(again));
+            let is_unsaid = |slot: &&Slot| !slot.values.iter().any(|value| is_news(slot, value));
+            offers.extend(self.directory.slots.iter().filter(is_unsaid).map(again));
             let book = Offer::new("book[]", "Book").asked(&prompt, "Agreed.").means(["yes"]).standing(Some(ASKED));
             offers.extend(matches!(self.pending, Pending::Offer(_)).then_some(book));
         } else {
-            let is_answered = asked.is_none_or(|slot| noted.contains(&slot.name));
-            let words = if noted.is_empty() { "Nothing".into() } else { reply(None) };
+            let is_answered = asked.is_none() || !noted.is_empty();
+            let so_far = if noted.is_empty() { "Nothing".into() } else { reply(None) };
             let standing = Some(if is_answered { HEARD } else { 0.0 });
-            offers.push(self.onward(knows_user).asked(&prompt, &format!("{words}.")).standing(standing));
+            offers.push(self.onward(knows_user).asked(&prompt, &format!("{so_far}.")).standing(standing));
         }
+        let cancel =
+            Offer::new("cancel[]", "End with no booking").asked(&prompt, "Cancelled.").means(["cancel", "goodbye"]);
+        offers.extend(noted.is_empty().then_some(cancel));
         let decision =
-            Decision::new("What did the guest say?", heard, Narrowing::Words { most: 3, least: HEARD }, offers);
+            Decision::new("What to note, or do next?", heard, Narrowing::Words { most: 3, least: HEARD }, offers);
         decision.taught(NOTES).ruled("asks for the empty slots in order, and words the desk's lines.")
     }
 
@@ -95,13 +106,14 @@ impl Booking {
     }
 
     fn what_to_offer(&self) -> Decision {
+        let opening = self.said.first().map_or("", |(_, line)| line);
         let offer = |venue: &Venue| {
             let about = format!("{} ({})", venue.name, self.directory.listed(&venue.values));
             let offer = Offer::new(&format!("offer[{}]", venue.name), &venue.name).tastes_of(&about);
-            offer.asked(&format!("What does a guest of {about} say on the phone?"), &self.task).means([about])
+            offer.asked(&format!("What does a guest of {about} say on the phone?"), opening).means([about])
         };
         let decision =
-            Decision::new("Which venue?", &self.task, Narrowing::Meaning(3), self.matches().map(offer).collect());
+            Decision::new("Which venue?", opening, Narrowing::Meaning(3), self.matches().map(offer).collect());
         decision.asked(Asking::Backwards).ruled("queried the database.")
     }
 

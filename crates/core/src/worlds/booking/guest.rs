@@ -42,11 +42,12 @@ impl Goal {
         ([directory.greeting.as_str()].into_iter().chain(wishes).collect::<Vec<_>>().join(" "), goal)
     }
 
-    /// Only what the task says in the directory's own words.
+    /// Only what the task says in the directory's own words, and with one value for a slot.
     pub fn read(directory: &Directory, task: &str) -> Self {
         let said = words(task);
         let named = |slot: &Slot| {
-            let value = slot.values.iter().find(|value| has_phrase(&said, &words(value).join(" ")))?;
+            let mut values = slot.values.iter().filter(|value| has_phrase(&said, &words(value).join(" ")));
+            let value = values.next().filter(|_| values.next().is_none())?;
             Some((slot.name.clone(), value.clone()))
         };
         Self { values: directory.slots.iter().filter_map(named).collect(), ..Self::default() }

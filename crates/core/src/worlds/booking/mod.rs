@@ -82,6 +82,17 @@ impl Booking {
         })
     }
 
+    /// What a real guest began with, in place of the line that was drawn.
+    pub fn real_opening(&self) -> Option<&str> {
+        self.said.first().filter(|_| self.is_guest_real).map(|(_, line)| line.as_str())
+    }
+
+    pub fn forget(&mut self, slot: &str) {
+        if self.assumed.remove(slot) {
+            self.held.insert(slot.into(), directory::ANY.into());
+        }
+    }
+
     fn matches(&self) -> impl Iterator<Item = &Venue> {
         self.directory.venues.iter().filter(|venue| venue.meets(&self.held))
     }
@@ -196,6 +207,11 @@ impl Rules for Booking {
                 self.asked.push(name.clone());
                 self.speak(Pending::Slot(name), question)
             }
+            (false, "cancel") => {
+                let line = self.speak(Pending::Nothing, "Then I will book nothing. Goodbye.".into());
+                self.phase = Phase::Left;
+                line
+            }
             (false, "query") => self.query(),
             (false, "offer") => {
                 let name = self.matches().find(|venue| venue.name.eq_ignore_ascii_case(object))?.name.clone();
@@ -221,7 +237,9 @@ impl Rules for Booking {
             is_booked && proposal.contains_key(&slot.name) && (self.is_guest_real || self.goal.accepts(slot, &proposal))
         };
         let wanted = match self.directory.listed(&self.goal.values) {
-            listed if listed.is_empty() || self.is_guest_real => "The goal is a booking with every slot filled.".into(),
+            listed if listed.is_empty() || self.is_guest_real => {
+                "All that is checked is a booking with every slot filled.".into()
+            }
             listed => format!("The guest wants {listed}."),
         };
         Some(Outcome::of(self.directory.slots.iter().map(is_met), wanted))

@@ -167,15 +167,19 @@ pub fn read(text: &str) -> Result<Days, DiaryError> {
         return Err(DiaryError::TooLong);
     }
     let rows = table_file::rows(text, MOST_DAYS + 2);
-    let column = |row: &[String], headings: &[&str], taken: Option<usize>| {
+    let column = |row: &[String], headings: &[&str], taken: &[Option<usize>]| {
         let has = |heading: &&str| {
-            (0..row.len()).find(|&place| Some(place) != taken && words(&row[place]).iter().any(|word| word == heading))
+            (0..row.len())
+                .find(|&place| !taken.contains(&Some(place)) && words(&row[place]).iter().any(|word| word == heading))
         };
         headings.iter().find_map(has)
     };
     let header = |(place, row): (usize, &Vec<String>)| {
-        let date = column(row, &DATE_HEADINGS, None)?;
-        let measures = Measure::ALL.map(|measure| column(row, measure.headings(), Some(date)));
+        let date = column(row, &DATE_HEADINGS, &[])?;
+        // Sleep comes first, so that “sleep (hr)” is not taken for a heart rate.
+        let mut taken = vec![Some(date)];
+        let measures =
+            Measure::ALL.map(|measure| column(row, measure.headings(), &taken).inspect(|&own| taken.push(Some(own))));
         measures.iter().any(Option::is_some).then_some((place, date, measures))
     };
     let (header, date_column, columns) =
@@ -194,7 +198,7 @@ pub fn read(text: &str) -> Result<Days, DiaryError> {
             let Some(cell) = row.get(column).filter(|cell| !GAPS.contains(&cell.to_lowercase().as_str())) else {
                 continue;
             };
-            let scale = if measure == Measure::Sleep && in_minutes(column) { 60.0 } else { 1.0 };
+            let scale = if measure == Measure::Sleep && in_minutes(column) && !cell.contains(':') { 60.0 } else { 1.0 };
             let refusal =
                 || DiaryError::Figure { cell: shorten(cell, 30), date, measure: measure.name(), unit: measure.unit() };
             let value = measure.read(cell).map(|value| value / scale).filter(|&value| measure.is_possible(value));

@@ -98,7 +98,7 @@ impl Rules for Diary {
             _ => return None,
         }
         let answer = self.days.answer(self.call).map(|answer| answer.sentence);
-        Some(answer.unwrap_or_else(|| format!("The call so far: {}.", self.written())).into())
+        Some(answer.unwrap_or_else(|| format!("Chose {object}.")).into())
     }
 
     fn outcome(&self) -> Option<Outcome> {
@@ -130,7 +130,10 @@ impl Rules for Diary {
         let periods = self.periods().into_iter().map(|one| chip("period", &String::from(one), period == Some(one)));
         let number = Tile::new("", "Threshold").detail(threshold.map(|one| one.to_string()).unwrap_or_default());
         let answer = self.days.answer(self.call).map(|answer| Tile::new("", answer.sentence));
-        let drawing = Drawing::at(format!("{} days · {}", self.days.0.len(), self.written()))
+        let whose = if self.days.is_own() { "Your diary" } else { "A made-up diary" };
+        let call = tool.map(|_| format!(" · {}", self.written())).unwrap_or_default();
+        let place = format!("{whose}, {} days{call}", self.days.0.len());
+        let drawing = Drawing::at(place)
             .with("From the tool", Layout::Lines, answer)
             .with("Measure", Layout::Chips, measures("measure", measure))
             .with("Period", Layout::Chips, periods)

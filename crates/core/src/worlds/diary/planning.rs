@@ -65,10 +65,19 @@ impl Diary {
         [Period::All].into_iter().chain(lengths.into_iter().map(Period::Last)).chain(others).collect()
     }
 
-    /// The task's numbers, but for the period's.
+    /// The task's numbers, less one mention of the period's length.
     fn thresholds(&self) -> Vec<f64> {
-        let is_period = |number: f64| matches!(self.call.period, Some(Period::Last(days)) if f64::from(days) == number);
-        numbers(&self.task).into_iter().filter(|&number| !is_period(number)).collect()
+        let rest = match self.call.period {
+            Some(Period::Last(days)) => {
+                let mut words: Vec<_> = self.task.split_whitespace().collect();
+                if let Some(place) = words.iter().position(|word| numbers(word) == [f64::from(days)]) {
+                    words.remove(place);
+                }
+                words.join(" ")
+            }
+            _ => self.task.clone(),
+        };
+        numbers(&rest)
     }
 
     pub(super) fn plan(&self) -> Decision {

@@ -160,9 +160,10 @@ impl Days {
         Measure::ALL.into_iter().filter(|&measure| self.0.iter().any(|day| day.reading(measure).is_some())).collect()
     }
 
-    /// Those of the last year that have readings.
+    /// Those of the last year that have readings, the earliest first.
     pub fn months(&self) -> impl Iterator<Item = Period> {
-        let months = (1..=12).filter_map(|number| Month::try_from(number).ok()).map(Period::Month);
+        let numbers = (0..12).map(|later| (self.last().month() as u8 + later) % 12 + 1);
+        let months = numbers.filter_map(|number| Month::try_from(number).ok()).map(Period::Month);
         months.filter(|&month| self.within(month, self.last()).next().is_some())
     }
 
@@ -238,15 +239,10 @@ impl Days {
         let (scale, unit) = if measure == Measure::Steps { (1000.0, "thousand steps") } else { (1.0, measure.unit()) };
         let points: Vec<_> =
             readings.chunks(joined).filter_map(|days| Some(Point::exactly(mean(days)? / scale))).collect();
-        // Few are named, so that the names do not run into each other.
-        let named = points.len().div_ceil(12).max(1) * if points.len() > 6 { 2 } else { 1 };
-        let label = |(place, days): (usize, &[(NaiveDate, f64)])| match place % named {
-            0 => days[0].0.format("%-d %b").to_string(),
-            _ => String::new(),
-        };
+        let label = |days: &[(NaiveDate, f64)]| days[0].0.format("%-d %b").to_string();
         let axis = if joined > 1 { format!("In {unit}, as means of {joined} days") } else { format!("In {unit}") };
         let title = crate::base::text::capitalized(&format!("{} {}", measure.name(), period.phrase()));
-        let (labels, start) = (readings.chunks(joined).enumerate().map(label).collect(), points.first()?.score);
+        let (labels, start) = (readings.chunks(joined).map(label).collect(), points.first()?.score);
         let chart =
             Chart::new(&title, &axis, [start, start + 1.0], labels, vec![Series { name: String::new(), points }]);
         let chart = Chart { shape: Shape::Lines, ..chart };

@@ -84,7 +84,11 @@ impl Shop {
     fn described(&self, (_, product): Listing) -> String {
         let details: Vec<_> = product.attributes.iter().chain(self.chosen.values()).map(String::as_str).collect();
         let details = if details.is_empty() { String::new() } else { format!(" ({})", details.join(", ")) };
-        format!("{}{details}, for ${}", product.title, product.price)
+        format!("{}{details}", product.title)
+    }
+
+    fn priced(&self, listing: Listing) -> String {
+        format!("{}, for ${}", self.described(listing), listing.1.price)
     }
 
     fn what_to_search(&self) -> Decision {
@@ -138,7 +142,7 @@ impl Shop {
     fn what_to_choose(&self, listing: Listing) -> Decision {
         let Some((group, values)) = listing.0.options.iter().find(|(group, _)| !self.chosen.contains_key(*group))
         else {
-            let done = format!("You found this: {}.", self.described(listing));
+            let done = format!("You found this: {}.", self.priced(listing));
             return Decision::to_finish(&self.task, &done, "Buy it?", Offer::new("buy[]", "Buy"));
         };
         let question = format!("Which {group}?");
@@ -186,7 +190,7 @@ impl Rules for Shop {
                 let title =
                     self.hits().find(|(_, product)| product.title.eq_ignore_ascii_case(object))?.1.title.clone();
                 (self.opened, self.chosen) = (Some(title), BTreeMap::new());
-                format!("Opened {}.", self.described(self.listing()?))
+                format!("Opened {}.", self.priced(self.listing()?))
             }
             "choose" => {
                 let (group, value) = object.split_once(": ")?;
@@ -200,7 +204,7 @@ impl Rules for Shop {
                 "Went back to the results.".into()
             }
             "buy" => {
-                let bought = self.described(self.listing()?);
+                let bought = self.priced(self.listing()?);
                 self.has_bought = true;
                 format!("Bought {bought}.")
             }
@@ -217,7 +221,7 @@ impl Rules for Shop {
         let bought = self.listing().filter(|_| self.has_bought);
         bought.map_or_else(
             || "I bought nothing.".into(),
-            |listing| format!("I bought you the {}.", self.described(listing)),
+            |listing| format!("I paid ${} for the {}.", listing.1.price, self.described(listing)),
         )
     }
 

@@ -114,6 +114,10 @@ impl Website {
         };
         let decision = if options.is_empty() {
             let mut texts = stretches(&self.task, MOST_TYPED_WORDS);
+            // What a list of the form has for an option is meant for that list.
+            let listed: Vec<_> =
+                self.page().fields().iter().flat_map(|field| &field.options).map(|one| words(one)).collect();
+            texts.retain(|text| !listed.contains(&words(text)));
             texts.extend(texts.is_empty().then(|| shorten(&self.task, 40)));
             let offers = texts.iter().map(|text| offer("type", text)).collect();
             Decision::new(&question, &self.task, Narrowing::FirstToken, offers)
@@ -159,8 +163,10 @@ impl Rules for Website {
         let is_button = self.page().form.as_ref().is_some_and(|form| form.button.eq_ignore_ascii_case(object));
         let text = match verb {
             "click" if is_button => {
-                self.has_sent = true;
-                "The form is sent.".into()
+                let empty = self.page().fields().iter().find(|field| !self.values.contains_key(&field.label));
+                let refusal = empty.map(|field| format!("Nothing has been entered in “{}” yet.", field.label));
+                self.has_sent = refusal.is_none();
+                refusal.unwrap_or_else(|| "The form is sent.".into())
             }
             "click" => {
                 let id = self.links().find(|page| page.title.eq_ignore_ascii_case(object))?.id.clone();

@@ -151,7 +151,10 @@ impl Workshop {
         let is_wanted = player.wants.last() == Some(&item.name);
         player.tried.extend((!is_wanted).then(|| item.name.clone()));
         if let Err(missing) = player.inventory.work(item) {
-            player.wants.extend(missing.iter().filter(|_| is_wanted).map(|&name| name.clone()));
+            if is_wanted {
+                player.wants.extend(missing.iter().map(|&name| name.clone()));
+                player.tried.clear();
+            }
             let missing: Vec<_> = missing.into_iter().map(String::as_str).collect();
             return format!("Could not {how}. Missing: {}.", missing.join(", "));
         }
@@ -189,13 +192,10 @@ impl Rules for Workshop {
             Offer::new(&action, &label).asked(&format!("I {meaning}. What do I get?"), want).means([meaning])
         };
         let offers = self.recipes.items.iter().filter(|item| !tried.contains(&item.name)).map(offer).collect();
-        let source = if wants.len() == 1 { "named the item, as the curriculum" } else { "found the item missing" };
+        let source = if wants.len() == 1 { "set this item as the next goal" } else { "found this item missing" };
         let decision = Decision::new(&format!("How to get {want}?"), want, Narrowing::Meaning(4), offers);
         Some(
-            decision
-                .asked(Asking::Backwards)
-                .taught(EXAMPLES)
-                .ruled(&format!("{source}, and left out what had failed for it.")),
+            decision.asked(Asking::Backwards).taught(EXAMPLES).ruled(&format!("{source}, and hid what failed for it.")),
         )
     }
 
@@ -243,7 +243,7 @@ impl Rules for Workshop {
         for Player { name, inventory, wants, .. } in &self.players {
             let held = inventory.0.iter().map(|(name, count)| Tile::new(icon(name), name).detail(format!("×{count}")));
             let wants: Vec<_> = wants.iter().rev().map(String::as_str).collect();
-            let want = Tile::new("🎯", wants.join(", for ")).marked(true);
+            let want = Tile::new("🎯", format!("Wants {}", wants.join(", for "))).marked(true);
             drawing = drawing.with(name, Layout::Chips, (!wants.is_empty()).then_some(want).into_iter().chain(held));
         }
         let made = self.recipes.items.iter().filter(|item| self.made.contains(&item.name)).map(|item| {

@@ -224,3 +224,28 @@ impl Run {
         Ok(())
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::domain::profile::Fact;
+    use crate::domain::settings::Settings;
+    use crate::personalize::rewording::Rewording;
+    use crate::stage::BUILT_IN;
+
+    #[test]
+    fn what_the_desk_assumed_goes_with_its_fact() {
+        let saved = BUILT_IN.iter().find(|saved| saved.id.as_str() == "booking").unwrap();
+        let mut run = Run::prepare(saved, None, Settings::default(), &|_| None).unwrap();
+        run.set_taken("desk", true);
+        run.answer("desk", "consult[]");
+        let fact = Fact::new("I never eat meat.").unwrap();
+        run.lines.push(Line { kind: PROFILE_KIND.into(), text: fact.text.clone(), ..Line::default() });
+        run.answer("desk", "assume[food: vegetarian]");
+        run.may_use_profile = true;
+        let holds = |run: &Run| ["meat", "vegetarian"].map(|word| serde_json::json!(run).to_string().contains(word));
+        assert_eq!(holds(&run), [true, true]);
+        run.reword(&Rewording::new(&Profile::new(""), &fact, None));
+        assert_eq!(holds(&run), [false, false]);
+    }
+}

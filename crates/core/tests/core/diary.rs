@@ -29,6 +29,7 @@ fn a_file_as_people_save_it_gives_the_same_days() {
 fn a_file_that_cannot_be_read_names_the_cause() {
     let cause = |text: &str| read(text).unwrap_err().to_string();
     assert!(cause("date,steps\n01/02/2026,5\n02/02/2026,6").contains("the day or the month first"));
+    assert!(cause("date,steps\n,count\n2026-01-01,5").contains("no date"));
     assert!(cause("date,steps\nsoon,5").contains("“soon” is no date"));
     assert!(cause("date,sleep\n2026-01-01,420").contains("“420”, on 2026-01-01, is no figure for sleep in hours"));
     assert!(cause("date,steps\n2026-01-01,5\n2026-01-01,6").contains("two rows"));

@@ -3,6 +3,7 @@
 use proptest::prelude::*;
 use serde_json::{Value, json};
 use twofold_core::character::Character;
+use twofold_core::lesson::{HandIn, LESSONS, Work};
 use twofold_core::stage::{self, Backstage, Ending, Run, Scenario, Source};
 use twofold_core::worlds::{Control, Mark, Setting, World};
 
@@ -316,6 +317,20 @@ fn the_diarys_closing_words_hold_no_figure_of_the_models() {
     assert!(
         matches!(requests.last(), Some(twofold_interface::Request::Generate { steering, .. }) if steering.stops.contains(&"7".into()))
     );
+}
+
+#[test]
+fn a_hand_in_has_every_lane_and_nothing_of_ones_own_diary() {
+    let handed_in = |run: Run| {
+        let (lesson, mut work) = (&LESSONS[0], Work::default());
+        work.attempts.entry(lesson.steps[0].id.clone()).or_default().desk.runs.push(play(run, &Scripted::default()));
+        HandIn::new(&work, lesson, 0).steps.remove(0).outcomes.len()
+    };
+    let (mut lanes, mut own) = (start(&file("diary"), 1), start(&file("diary"), 1));
+    lanes.set_side_by_side(true);
+    own.scenario.world.as_mut().unwrap().read_diary("date,steps\n2026-01-01,5").unwrap();
+    own.follow_changes();
+    assert_eq!([handed_in(lanes), handed_in(own)], [3, 0]);
 }
 
 #[test]

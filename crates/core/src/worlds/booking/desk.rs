@@ -75,7 +75,11 @@ impl Booking {
             let book = Offer::new("book[]", "Book").asked(&prompt, "Agreed.").means(["yes"]).standing(Some(ASKED));
             offers.extend(matches!(self.pending, Pending::Offer(_)).then_some(book));
         } else {
-            let is_answered = asked.is_none() || !noted.is_empty();
+            let is_changed = |slot: &Slot| {
+                let is_earlier = self.held.contains_key(&slot.name) && !noted.contains(&slot.name);
+                is_earlier && slot.values.iter().any(|value| is_news(slot, value))
+            };
+            let is_answered = (asked.is_none() || !noted.is_empty()) && !self.directory.slots.iter().any(is_changed);
             let so_far = if noted.is_empty() { "Nothing".into() } else { reply(None) };
             let standing = Some(if is_answered { HEARD } else { 0.0 });
             offers.push(self.onward(knows_user).asked(&prompt, &format!("{so_far}.")).standing(standing));

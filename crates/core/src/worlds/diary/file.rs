@@ -28,6 +28,8 @@ pub enum DiaryError {
     TooLong,
     #[error("“{0}” is no date. Write dates as 2026-06-30.")]
     Date(String),
+    #[error("A row has readings, but no date.")]
+    NoDate,
     #[error("Its dates could have the day or the month first. Write them as 2026-06-30.")]
     AmbiguousDates,
     #[error("{0} has two rows. Give one for each day.")]
@@ -153,6 +155,9 @@ fn date(cell: &str, with_slashes: &str) -> Option<NaiveDate> {
 }
 
 fn dates(cells: &[&str]) -> Result<Vec<NaiveDate>, DiaryError> {
+    if cells.contains(&"") {
+        return Err(DiaryError::NoDate);
+    }
     let read = |format| -> Result<Vec<_>, _> {
         cells.iter().map(|cell| date(cell, format).ok_or_else(|| DiaryError::Date(shorten(cell, 30)))).collect()
     };

@@ -17,6 +17,8 @@ const CALLS: Examples = &[
     ("Fewest steps of the past two weeks?", "steps, last 14 days, lowest."),
     ("How often did I get more than 8 hours on working days?", "sleep, weekdays, days above."),
 ];
+/// The first step reads only so many, which shares the wait for them between two steps.
+const FOR_MEASURE: usize = 4;
 /// The likeness of what goes without saying: the whole diary, or that a spare number is a threshold.
 const UNSAID: f32 = 0.7;
 pub const YESTERDAY: &str = "yesterday";
@@ -94,7 +96,9 @@ impl Diary {
                 .map(|one| offer(verb, one.name(), format!("{},", one.name())).means(measure_meanings(one)))
                 .collect::<Vec<_>>()
         };
-        let Some(measure) = measure else { return decide("Which measure?", 3, measures("measure")) };
+        let Some(measure) = measure else {
+            return decide("Which measure?", 3, measures("measure")).taught(&CALLS[..FOR_MEASURE]);
+        };
         let Some(period) = period.map(String::from) else {
             let offer = |name: &str| offer("period", name, format!("{}, {name},", measure.name()));
             let period = |one| {

@@ -242,7 +242,8 @@ impl Rules for Workshop {
         let mut drawing = Drawing::at(format!("{} of {} things made", self.made.len(), self.recipes.items.len()));
         for Player { name, inventory, wants, .. } in &self.players {
             let held = inventory.0.iter().map(|(name, count)| Tile::new(icon(name), name).detail(format!("×{count}")));
-            let wants: Vec<_> = wants.iter().rev().map(String::as_str).collect();
+            let wants: Vec<_> =
+                wants.last().into_iter().chain(wants.first().filter(|_| wants.len() > 1)).cloned().collect();
             let want = Tile::new("🎯", format!("Wants {}", wants.join(", for "))).marked(true);
             drawing = drawing.with(name, Layout::Chips, (!wants.is_empty()).then_some(want).into_iter().chain(held));
         }

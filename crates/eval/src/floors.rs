@@ -49,7 +49,7 @@ fn acting_and_reviewing_are_no_worse_than_their_floors() -> anyhow::Result<()> {
     let bench = Bench::open(&CATALOGUE.chat[0], false, journal.path())?;
     let count = |hits: &[bool]| hits.iter().filter(|&&hit| hit).count();
     let mut suites = Vec::new();
-    for (world, most, floor) in [("shop", 6, 4), ("website", 6, 3), ("diary", 6, 4), ("booking", 3, 2)] {
+    for (world, most, floor) in [("shop", 6, 3), ("website", 6, 5), ("diary", 6, 5), ("booking", 3, 2)] {
         let runs = block_on(bench.play_all(world, &cases(&format!("{world}-tuning.jsonl"), most), Player::Model))?;
         suites.push((world, runs.iter().filter(|run| has_succeeded(run)).count(), floor));
     }
@@ -57,8 +57,8 @@ fn acting_and_reviewing_are_no_worse_than_their_floors() -> anyhow::Result<()> {
     let [votes, verdicts] =
         block_on(crate::answers::judge_all(&bench.engine, &cases("answers-tuning.jsonl", 8), false))?;
     suites.extend([
-        ("suits", count(&suit(&block_on(bench.play_all("shop", &people, Player::Model))?, &people)), 4),
-        ("items", block_on(bench.distinct_items(1, 1, true, Player::Model))? as usize, 17),
+        ("suits", count(&suit(&block_on(bench.play_all("shop", &people, Player::Model))?, &people)), 5),
+        ("items", block_on(bench.distinct_items(1, 1, true, Player::Model))? as usize, 20),
         ("votes", count(&votes), 11),
         ("verdicts", count(&verdicts), 6),
     ]);

@@ -132,8 +132,12 @@ impl Run {
         index: &Index,
         backstage: &Backstage<'_, impl Engine>,
     ) -> Result<(), EngineError> {
-        let (mut beside, unseen) = (self.beside.clone(), &Backstage { show: &|_, _| {}, ..*backstage });
-        let mut own = Self { beside: Vec::new(), ..self.clone() };
+        if self.beside.is_empty() {
+            return self.step(profile, index, backstage).await;
+        }
+        // One lane may fail after another has stepped, so all step in a copy.
+        let (mut own, unseen) = (self.clone(), &Backstage { show: &|_, _| {}, ..*backstage });
+        let mut beside = std::mem::take(&mut own.beside);
         let others = try_join_all(beside.iter_mut().map(|lane| lane.step(profile, index, unseen)));
         try_join(own.step(profile, index, backstage), others).await?;
         *self = Self { beside, ..own };

@@ -110,7 +110,7 @@ impl Run {
             let prompt = if best(&shares) == 0 { first.prompt } else { second.prompt };
             return Ok((shares, prompt, " Each was heard alone, so their order played no part."));
         }
-        let verdict = choices::judge(engine, judge, &topic, texts, &quality).await?;
+        let verdict = judging::compare(engine, judge, &topic, texts, &quality).await?;
         let remark = if verdict.orders_disagree() { " The two orders disagreed." } else { " Both orders agreed." };
         let prompt = judge.ask(&[], &judging::question(&topic, texts, &quality));
         Ok((vec![verdict.first_wins(), 1.0 - verdict.first_wins()], prompt, remark))

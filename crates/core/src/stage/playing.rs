@@ -190,12 +190,15 @@ impl Run {
         let choice =
             Agent { engine, index, opening: &self.opening(&act.role), profile, seed }.choose(&decision).await?;
 
-        let mut after = world.clone();
-        after.apply(&choice.action);
+        let is_last = || {
+            let mut after = world.clone();
+            after.apply(&choice.action);
+            after.turn().is_none()
+        };
         let told = self.lines.iter().rfind(|line| line.kind == PROFILE_KIND).map(|line| &line.text);
         let fact = match profile {
             // No choice turned on a fact, but the closing words may.
-            Some(profile) if after.turn().is_none() && told.is_none() && choice.fact.is_none() => {
+            Some(profile) if told.is_none() && choice.fact.is_none() && is_last() => {
                 nearest_fact(engine, index, profile, world.task()).await?.map(|fact| fact.text)
             }
             _ => choice.fact,

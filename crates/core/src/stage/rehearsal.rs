@@ -18,7 +18,8 @@ impl Run {
         find: Find,
     ) -> Result<Self, ScenarioError> {
         let mut scenario = Scenario::of_file(&saved.file)?;
-        if let Some(earlier) = earlier.filter(|earlier| earlier.follows(saved)) {
+        let earlier = earlier.filter(|earlier| earlier.follows(saved));
+        if let Some(earlier) = earlier {
             (scenario.task, scenario.cast) = (earlier.scenario.task.clone(), earlier.scenario.cast.clone());
             scenario.world.clone_from(&earlier.scenario.world);
         }
@@ -26,7 +27,7 @@ impl Run {
         let task = std::mem::replace(&mut scenario.task, "{task}".into());
         let mut run = Self::new(scenario, settings, find)?;
         (run.scenario.task, run.source, run.edition) = (task, saved.id.clone(), Id::of(&saved.file));
-        run.set_side_by_side(earlier.is_some_and(|earlier| earlier.follows(saved) && !earlier.beside.is_empty()));
+        run.set_side_by_side(earlier.is_some_and(|earlier| !earlier.beside.is_empty()));
         Ok(run)
     }
 

@@ -4,6 +4,8 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use crate::base::text::{has_phrase, shorten, words};
+
 /// Longer names would crowd out the task in a prompt.
 const MOST_NAME_BYTES: usize = 200;
 
@@ -25,7 +27,7 @@ pub fn require_names<'a>(names: impl IntoIterator<Item = &'a String>, most: usiz
     let mut seen = std::collections::BTreeSet::new();
     for name in names {
         let is_fit = (1..=MOST_NAME_BYTES).contains(&name.len()) && name == name.trim() && !name.contains(": ");
-        let short = crate::base::text::shorten(name, 40);
+        let short = shorten(name, 40);
         require(is_fit, format!("among the {what}, “{short}” is empty, too long, or has “: ” or a space at an end"))?;
         require(seen.insert(name), format!("among the {what}, “{short}” stands twice"))?;
     }
@@ -118,6 +120,11 @@ impl Dice {
         };
         shares.iter().position(is_reached).unwrap_or(0)
     }
+}
+
+/// Whether the [`words`] that were `said` hold a name from a world's data, however that is cased or hyphenated.
+pub fn says(said: &[String], name: &str) -> bool {
+    has_phrase(said, &words(name).join(" "))
 }
 
 /// With “a” or “an”.

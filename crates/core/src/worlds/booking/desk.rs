@@ -2,7 +2,8 @@
 
 use super::directory::{ANY, Slot, Venue};
 use super::{Booking, Pending, Phase};
-use crate::base::text::{has_phrase, words};
+use crate::base::text::words;
+use crate::worlds::data::says;
 use crate::worlds::decision::{Asking, Decision, Examples, Narrowing, Offer};
 
 const NOTES: Examples = &[
@@ -46,9 +47,8 @@ impl Booking {
         let reply = |more: Option<String>| so_far.iter().cloned().chain(more).collect::<Vec<_>>().join(", ");
         let mut offers = Vec::new();
         let said = words(heard);
-        let is_news = |slot: &Slot, value: &str| {
-            self.held.get(&slot.name).is_none_or(|held| held != value) && has_phrase(&said, &words(value).join(" "))
-        };
+        let is_news =
+            |slot: &Slot, value: &str| self.held.get(&slot.name).is_none_or(|held| held != value) && says(&said, value);
         for slot in self.directory.slots.iter().filter(|slot| !noted.contains(&slot.name)) {
             // An answer overturns another slot only in so many words.
             let is_open = asked.is_none() || !self.held.contains_key(&slot.name);

@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use super::directory::{ANY, Directory, Slot, Values};
-use crate::base::text::{has_phrase, words};
-use crate::worlds::data::Dice;
+use crate::base::text::words;
+use crate::worlds::data::{Dice, says};
 
 pub const AGREES: &str = "Yes, please.";
 pub const LEAVES: &str = "Never mind. Goodbye.";
@@ -46,7 +46,7 @@ impl Goal {
     pub fn read(directory: &Directory, task: &str) -> Self {
         let said = words(task);
         let named = |slot: &Slot| {
-            let mut values = slot.values.iter().filter(|value| has_phrase(&said, &words(value).join(" ")));
+            let mut values = slot.values.iter().filter(|value| says(&said, value));
             let value = values.next().filter(|_| values.next().is_none())?;
             Some((slot.name.clone(), value.clone()))
         };

@@ -4,6 +4,7 @@ use chrono::{Datelike, Month, NaiveDate};
 use serde::{Deserialize, Serialize};
 
 use super::file::{Day, Days, Measure};
+use crate::lab::statistics::{self, spread};
 use crate::report::{Chart, Point, Series, Shape};
 
 /// A longer period is charted as means of several days.
@@ -132,10 +133,8 @@ fn mean(readings: &[(NaiveDate, f64)]) -> Option<f64> {
 
 /// Pearson's. Nothing for fewer than three pairs, or where one side never varies.
 fn correlation(pairs: &[(f64, f64)]) -> Option<f64> {
-    use statrs::statistics::Statistics;
     let (first, second): (Vec<_>, Vec<_>) = pairs.iter().copied().unzip();
-    let spreads = (&first).std_dev() * (&second).std_dev();
-    (pairs.len() > 2 && spreads > 1e-9).then(|| first.covariance(second) / spreads)
+    (pairs.len() > 2 && spread(&first) * spread(&second) > 1e-9).then(|| statistics::correlation(&first, &second))
 }
 
 fn amount(measure: Measure, value: f64) -> String {

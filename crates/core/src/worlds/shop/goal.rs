@@ -5,9 +5,9 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use super::catalogue::{Catalogue, Listing};
-use crate::base::text::{has_phrase, words};
+use crate::base::text::words;
 use crate::worlds::Outcome;
-use crate::worlds::data::{Dice, indefinite, numbers};
+use crate::worlds::data::{Dice, indefinite, numbers, says};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -17,10 +17,6 @@ pub struct Goal {
     options: BTreeMap<String, String>,
     /// In dollars.
     limit: Option<u32>,
-}
-
-fn says(text: &[String], phrase: &str) -> bool {
-    has_phrase(text, &words(phrase).join(" "))
 }
 
 impl Goal {

@@ -5,6 +5,9 @@ use candle_core::{CpuStorage, CustomOp1, Layout, Result, Shape, bail};
 use super::simd::LANES;
 use super::{Matrix, pool};
 
+/// Writing waits for memory, so even one token's work is cut into so many for the threads. That changes no bit.
+const PIECES: usize = 4;
+
 /// Adds `up × down × input` to a product.
 pub struct LowRank {
     pub rank: usize,
@@ -27,11 +30,13 @@ fn dot(a: &[f32], b: &[f32]) -> f32 {
 }
 
 impl LowRank {
-    fn add(&self, input: &[f32], output: &mut [f32]) {
+    /// `output` starts at `start`, and this change at `first_row`. `lowered` is `down × input`.
+    fn raise(&self, lowered: &[f32], first_row: usize, output: &mut [f32], start: usize) {
         let rows = self.up.len() / self.rank;
-        for (down, up) in self.down.chunks_exact(input.len()).zip(self.up.chunks_exact(rows)) {
-            let weight = dot(down, input);
-            output.iter_mut().zip(up).for_each(|(output, up)| *output += weight * up);
+        let (from, to) = (start.max(first_row), (start + output.len()).min(first_row + rows));
+        for (weight, up) in lowered.iter().zip(self.up.chunks_exact(rows)).take_while(|_| from < to) {
+            let pairs = output[from - start..to - start].iter_mut().zip(&up[from - first_row..]);
+            pairs.for_each(|(output, up)| *output += weight * up);
         }
     }
 }
@@ -54,10 +59,28 @@ impl CustomOp1 for Amended<'_> {
         let (CpuStorage::F32(mut output), shape) = self.matrix.cpu_fwd(storage, layout)? else { bail!("not floats") };
         let (columns, rows) = (layout.shape().dims2()?.1, shape.dims2()?.1);
         let (input, _) = super::rows_of(storage, layout, columns)?;
-        pool::split_chunks(&mut output, rows, |token, output| {
-            output.iter_mut().zip(self.bias).for_each(|(output, bias)| *output += bias);
+        let (mut pairs, mut first_pairs) = (Vec::new(), Vec::new());
+        for (changes, input) in self.changes.iter().zip(input.chunks_exact(columns)) {
+            first_pairs.push(pairs.len());
+            pairs.extend(
+                changes.iter().flat_map(|(_, change)| change.down.chunks_exact(columns)).map(|down| (down, input)),
+            );
+        }
+        let (mut lowered, share) = (vec![0.0; pairs.len()], pairs.len().div_ceil(PIECES).max(1));
+        pool::split_chunks(&mut lowered, share, |piece, lowered| {
+            lowered
+                .iter_mut()
+                .zip(&pairs[piece * share..])
+                .for_each(|(lowered, (down, input))| *lowered = dot(down, input));
+        });
+        let share = if output.len() == rows { rows.div_ceil(PIECES) } else { rows };
+        pool::split_chunks(&mut output, share, |piece, output| {
+            let (token, start) = (piece * share / rows, piece * share % rows);
+            output.iter_mut().zip(self.bias.iter().skip(start)).for_each(|(output, bias)| *output += bias);
+            let mut lowered = &lowered[first_pairs[token]..];
             for (first_row, change) in &self.changes[token] {
-                change.add(&input[token * columns..][..columns], &mut output[*first_row..]);
+                change.raise(lowered, *first_row, output, start);
+                lowered = &lowered[change.rank..];
             }
         });
         Ok((CpuStorage::F32(output), shape))

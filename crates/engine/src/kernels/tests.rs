@@ -143,6 +143,9 @@ proptest! {
             expected[1][first_row + row] += (0..rank).map(|at| up[at][row] * dot(&down[at], &inputs[1])).sum::<f32>();
         }
         assert_close(&found.concat(), &expected.concat(), 1e-4);
+        // One token alone is cut into pieces.
+        let alone = apply(&Amended { matrix: &matrix, bias: &bias, changes: &[vec![(first_row, &change)]] }, &inputs[1..]);
+        prop_assert_eq!(alone, &found[1..]);
     }
 
     #[test]

@@ -17,9 +17,10 @@ from torch.nn import functional
 from transformers import AutoModelForCausalLM, AutoTokenizer, DynamicCache
 
 from data import things
-from files import adapter_file, finish, source
+from files import adapter_file, finish, source, trained_path
 from fitting import batches, fit
 from lessons import Lesson, one_pass
+from lora import MATRICES, halves
 
 
 @dataclass(frozen=True)
@@ -28,13 +29,14 @@ class Plan:
     rank: int = 16
     layers: int = 16  # The last ones. The backward pass stops there.
     precision: torch.dtype = torch.float32  # Of the frozen weights.
+    is_coarse: bool = False  # Stores the first halves in Q8_0.
 
 
 PLANS = {
     "smollm2-360m": Plan(passes=2),
     "smollm2-135m": Plan(passes=1),
     # As large as the 25 MB for all trained files allow.
-    "smollm2-1.7b": Plan(passes=1, rank=3, layers=10, precision=torch.bfloat16),
+    "smollm2-1.7b": Plan(passes=1, rank=3, layers=10, precision=torch.bfloat16, is_coarse=True),
 }
 ALPHA = 16
 BATCH = 8
@@ -42,15 +44,6 @@ RATE = 2.5e-4
 # The weight of keeping off ruled-out words, beside that of imitating the reply.
 AVOIDANCE = 3.0
 INVOCATION = "<|im_start|>user\n"
-MATRICES = {
-    "self_attn.q_proj": "attn_q",
-    "self_attn.k_proj": "attn_k",
-    "self_attn.v_proj": "attn_v",
-    "self_attn.o_proj": "attn_output",
-    "mlp.gate_proj": "ffn_gate",
-    "mlp.up_proj": "ffn_up",
-    "mlp.down_proj": "ffn_down",
-}
 
 
 class Pupil:
@@ -114,22 +107,15 @@ class Pupil:
         return functional.nll_loss(logprobs, wanted) + AVOIDANCE * avoidance
 
     def trained(self) -> Iterator[tuple[str, Tensor, Tensor]]:
-        """Each half of the adapter, with its name in a GGUF file and the order that its rows have there."""
-        for key, weights in self.model.named_parameters():
-            if weights.requires_grad:
-                _, _, layer, block, matrix, half, *_ = key.split(".")
-                rows = torch.arange(len(weights))
-                if half == "lora_B" and matrix in {"q_proj", "k_proj"}:
-                    # GGUF pairs neighbouring dimensions of a head, and transformers those half a head apart.
-                    rows = rows.reshape(-1, 2, self.model.config.head_dim // 2).transpose(1, 2).flatten()
-                yield f"blk.{layer}.{MATRICES[f'{block}.{matrix}']}.weight.{half.lower()}", weights, rows
+        return halves(self.model)
 
     def save(self, name: str) -> None:
-        writer = adapter_file(name, "llama", ALPHA)
+        writer = adapter_file(trained_path(name), "llama", ALPHA)
         writer.add_key_value(
             "adapter.alora.invocation_tokens", self.invocation, GGUFValueType.ARRAY, GGUFValueType.UINT32
         )
-        finish(writer, {key: weights[rows] for key, weights, rows in self.trained()})
+        tensors = {key: weights[rows] for key, weights, rows in self.trained()}
+        finish(writer, tensors, is_coarse=lambda key: self.plan.is_coarse and key.endswith("lora_a"))
 
     def lora_config(self) -> LoraConfig:
         layers = list(range(self.model.config.num_hidden_layers))[-self.plan.layers :]

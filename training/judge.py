@@ -10,7 +10,7 @@ from torch.nn import functional
 from transformers import AutoModel, AutoModelForSequenceClassification, AutoTokenizer
 
 from data import Marked
-from files import adapter_file, catalogued, finish, source
+from files import adapter_file, catalogued, finish, source, trained_path
 
 SENTENCE_ENCODER = "all-minilm-l6-v2"
 CROSS_ENCODER = "nli-minilm2-l6-h768"
@@ -68,7 +68,7 @@ class Judge(nn.Module):
         return functional.binary_cross_entropy_with_logits(self.marker(reading.hidden)[is_word], wanted[is_word])
 
     def save(self, name: str, *, gives_vectors: bool = False) -> None:
-        writer = adapter_file(name, "minilm", self.rank)
+        writer = adapter_file(trained_path(name), "minilm", self.rank)
         writer.add_string("judge.encoder", catalogued(self.encoder_id)["name"])
         writer.add_array("judge.labels", self.labels)
         writer.add_bool("judge.gives_vectors", gives_vectors)

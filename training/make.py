@@ -8,8 +8,10 @@ from functools import partial
 import torch
 
 import adapter
+import character
 import decoders
 import golden
+import vectors
 from data import SEED
 from judges import bearing, limits, prefers, relation, statements, suits
 
@@ -21,6 +23,9 @@ MAKERS: dict[str, Callable[[], None]] = {
     "suits": suits.make,
     "prefers": prefers.make,
     **{f"{model_id}-profile": partial(adapter.make, model_id) for model_id in adapter.PLANS},
+    "character-adapter": character.make,
+    "character-vector": vectors.make_character,
+    **{f"{model_id}-traits": partial(vectors.make_traits, model_id) for model_id in vectors.PLANS},
     "golden": golden.make,
     "decoders": decoders.make,
 }

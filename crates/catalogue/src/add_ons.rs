@@ -22,6 +22,9 @@ pub const MULTILINGUAL: &str = "multilingual-minilm-l12-v2";
 /// The chat model's adapter for the profile panes.
 pub const PROFILE: &str = "profile";
 
+/// The control vectors of the Big Five, in the order O, C, E, A, N.
+pub const TRAITS: [&str; 5] = ["trait-o", "trait-c", "trait-e", "trait-a", "trait-n"];
+
 /// A file that `training/` makes.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Trained {
@@ -42,6 +45,14 @@ pub fn trained(chat: Option<&Model>) -> impl Iterator<Item = Trained> + use<> {
     })
 }
 
+/// The vectors and the characters' adapters that there are for `chat`. Each is attached only when it is first asked for.
+pub fn on_demand(chat: &Model) -> impl Iterator<Item = Trained> {
+    CATALOGUE.trained.iter().filter_map(|(stem, &bytes)| {
+        let name = stem.strip_prefix(&chat.id)?.strip_prefix('-').filter(|&name| name != PROFILE)?;
+        Some(Trained { name, bytes, path: format!("trained/{stem}.gguf") })
+    })
+}
+
 pub fn trained_bytes(chat: Option<&Model>) -> u64 {
     trained(chat).map(|file| file.bytes).sum()
 }
@@ -54,13 +65,15 @@ mod tests {
     fn every_chat_model_has_its_trained_files_at_their_listed_sizes_and_within_the_budgets() {
         for chat in CATALOGUE.chat.iter().chain(CATALOGUE.on_request()) {
             assert_eq!(trained(Some(chat)).last().unwrap().name, PROFILE);
-            for Trained { path, bytes, .. } in trained(Some(chat)) {
+            for Trained { path, bytes, .. } in trained(Some(chat)).chain(on_demand(chat)) {
                 let file = std::fs::metadata(format!("{}/../../public/{path}", env!("CARGO_MANIFEST_DIR"))).unwrap();
                 assert_eq!(file.len(), bytes, "{path}");
             }
             let encoders: u64 = CATALOGUE.encoders.iter().map(|model| model.bytes).sum();
             assert!(encoders + trained_bytes(Some(chat)) <= 110_000_000);
         }
+        let has = |chat, name: &&str| on_demand(chat).any(|file| file.name == *name);
+        assert!(CATALOGUE.chat.iter().all(|chat| TRAITS.iter().all(|name| has(chat, name))));
         assert!(CATALOGUE.trained.values().sum::<u64>() <= 25_000_000);
         assert!([ANSWERS, MULTILINGUAL].iter().all(|id| CATALOGUE.all().any(|model| model.id == *id)));
     }

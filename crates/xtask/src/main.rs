@@ -48,6 +48,12 @@ enum Task {
         /// Only these, such as limits or smollm2-135m-profile
         names: Vec<String>,
     },
+    /// Make an adapter that plays a character with no prompt, from its card and its chat logs
+    #[command(disable_help_flag = true)]
+    Tune {
+        #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
+        options: Vec<String>,
+    },
     /// Measure speed and memory in Chromium
     #[command(disable_help_flag = true)]
     Bench {
@@ -81,6 +87,7 @@ fn main() -> Result<()> {
         }
         Task::Record { all } => models::fetch_all().and_then(|()| run("twofold-eval", vec![format!("--record={all}")])),
         Task::Train { names } => python::train(&names),
+        Task::Tune { options } => python::tune(&options),
         Task::Bench { options } => run("twofold-harness", options),
     }
 }

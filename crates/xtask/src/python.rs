@@ -1,4 +1,4 @@
-//! The Python in `training/`. Its lints need no PyTorch, and only `cargo xtask train` installs that.
+//! The Python in `training/`. Its lints need no PyTorch, and only `cargo xtask train` and `tune` install that.
 
 use std::path::PathBuf;
 
@@ -38,4 +38,10 @@ pub(crate) fn format() -> Result<()> {
 pub fn train(names: &[String]) -> Result<()> {
     let names = names.iter().map(String::as_str);
     in_training(TRAINING.install()?.join("python"), &["make.py"].into_iter().chain(names).collect::<Vec<_>>())
+}
+
+/// It runs in the caller's folder, which the paths among `options` start from.
+pub fn tune(options: &[String]) -> Result<()> {
+    let script = root().join("training/character.py");
+    run(command(TRAINING.install()?.join("python")).current_dir(std::env::current_dir()?).arg(script).args(options))
 }

@@ -25,11 +25,12 @@ const THREAD_FLAGS: &str = "-Ctarget-feature=+simd128,+atomics,+bulk-memory \
     -Clink-arg=--export=__tls_base -Clink-arg=--export=__heap_base";
 
 const SHARED_INPUTS: [&str; 4] = ["Cargo.toml", "Cargo.lock", "crates/interface", file!()];
-const PAGE_INPUTS: [&str; 7] = [
+const PAGE_INPUTS: [&str; 8] = [
     "src",
     "crates/catalogue",
     "crates/core/src",
     "crates/core/Cargo.toml",
+    "crates/weights",
     "public/data",
     "docs/teaching.md",
     "models/catalogue.json",

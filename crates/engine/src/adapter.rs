@@ -115,8 +115,12 @@ fn read_change(file: &mut Gguf, name: &str, rows: usize, columns: usize) -> Resu
     let (down, up) = (format!("{name}.lora_a"), format!("{name}.lora_b"));
     let Some(info) = file.tensors.get(&down) else { return Ok(None) };
     let rank = info.shape[0];
-    if rank > MOST_RANK || info.shape != [rank, columns] || file.info(&up, &[rows, rank]).is_err() {
-        return Err(LoadError::Unsupported(format!("its change to {name} does not have that matrix's shape")));
+    if rank > MOST_RANK {
+        return Err(LoadError::Unsupported(format!("its rank is {rank}, and the limit is {MOST_RANK}")));
+    } else if info.shape != [rank, columns] || file.info(&up, &[rows, rank]).is_err() {
+        return Err(LoadError::Unsupported(format!(
+            "its change to {name} does not have that matrix's shape, {rows} by {columns}, so it was made for another model"
+        )));
     }
     let scale = file.float("adapter.lora.alpha").filter(|&alpha| alpha != 0.0).map_or(1.0, |alpha| alpha / rank as f32);
     let values = |tensor: candle_core::Result<Tensor>| tensor?.flatten_all()?.to_vec1::<f32>();

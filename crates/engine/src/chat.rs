@@ -5,25 +5,43 @@ use std::task::{Context, Poll};
 
 use twofold_interface::wire::RequestId;
 use twofold_interface::{
-    EngineError, Event, Guidance, LoadError, Message, ModelInfo, Priority, Request, Role, Scored, Steering,
+    Anatomy, EngineError, Event, Guidance, LoadError, Message, ModelInfo, Priority, Request, Role, Scored, Steering,
 };
 
 use crate::LoadOptions;
 use crate::adapter::{Adaptation, Adapter};
 use crate::backend::{Choice, Cpu, MOST_ALTERNATIVES};
+use crate::control::{ControlVector, Directions};
 use crate::decoder::Decoder;
-use crate::gguf::{Gguf, Reader};
+use crate::gguf::{Gguf, Reader, corrupt};
 use crate::guided::Guided;
-use crate::schedule::{Batcher, Job, Outbox, Row, Schedule, Sequence};
+use crate::kernels::Pairing;
+use crate::schedule::{Batcher, Job, Mean, Outbox, Row, Schedule, Sequence};
 use crate::text::ChatFormat;
 use crate::writer::Writer;
 
 pub struct Chat {
     pub info: ModelInfo,
+    /// As its file gives it.
+    name: String,
     decoder: Decoder,
     format: ChatFormat,
     schedule: Box<dyn Schedule>,
     guided: Vec<Guided>,
+}
+
+/// The add-ons that a request runs under.
+#[derive(Default)]
+pub struct Applied {
+    pub adapter: Option<Rc<Adapter>>,
+    pub directions: Option<Rc<Directions>>,
+}
+
+impl Applied {
+    fn to(&self, prompt: Vec<u32>) -> Sequence {
+        let adaptation = self.adapter.as_ref().and_then(|adapter| Adaptation::of(adapter, &prompt));
+        Sequence { tokens: prompt, adaptation, directions: self.directions.clone() }
+    }
 }
 
 /// A chat model of which only the header has been read.
@@ -31,6 +49,7 @@ pub struct Opened<'a> {
     pub file: Gguf<'a>,
     pub decoder: Decoder,
     pub choice: Choice,
+    name: String,
     format: ChatFormat,
 }
 
@@ -42,16 +61,18 @@ impl<'a> Opened<'a> {
         let format = ChatFormat::read(&file)?;
         // The vocabulary is most of the header, and the weights can have its memory.
         file.content.metadata.retain(|key, _| !key.starts_with("tokenizer."));
-        Ok(Self { file, decoder, choice, format })
+        let name = file.text("general.name").unwrap_or_default().into();
+        Ok(Self { file, decoder, choice, name, format })
     }
 
     #[cfg(feature = "webgpu")]
     pub fn run_by(self, schedule: Box<dyn Schedule>) -> Chat {
-        Chat { info: self.choice.info, decoder: self.decoder, format: self.format, schedule, guided: Vec::new() }
+        let Self { decoder, choice, name, format, .. } = self;
+        Chat { info: choice.info, name, decoder, format, schedule, guided: Vec::new() }
     }
 
     pub fn load_on_cpu(self, progress: &mut dyn FnMut(f32)) -> Result<Chat, LoadError> {
-        let Self { mut file, decoder, choice: Choice { info, cache }, format } = self;
+        let Self { mut file, decoder, choice: Choice { info, cache }, name, format } = self;
         let vocabulary = decoder.vocabulary;
         let schedule: Box<dyn Schedule> = match &info.stock_reason {
             None => Box::new(Batcher::new(Cpu::load(&mut file, decoder.clone(), cache, progress)?, vocabulary)),
@@ -65,15 +86,51 @@ impl<'a> Opened<'a> {
                 )));
             }
         };
-        Ok(Chat { info, decoder, format, schedule, guided: Vec::new() })
+        Ok(Chat { info, name, decoder, format, schedule, guided: Vec::new() })
     }
 }
 
 impl Chat {
+    fn check_tuned(&self, what: &str) -> Result<(), String> {
+        self.info
+            .stock_reason
+            .as_ref()
+            .map_or(Ok(()), |reason| Err(format!("{what} needs the tuned code, but {reason}")))
+    }
+
     pub fn read_adapter(&self, file: &mut Gguf) -> Result<Adapter, LoadError> {
-        match &self.info.stock_reason {
-            None => Adapter::load(file, self.decoder.architecture, &self.decoder.all_stacks()),
-            Some(reason) => Err(LoadError::Unsupported(format!("an adapter needs the tuned code, but {reason}"))),
+        self.check_tuned("an adapter").map_err(LoadError::Unsupported)?;
+        crate::lineage::check(file, &self.name)?;
+        let adapter = Adapter::load(file, self.decoder.architecture, &self.decoder.all_stacks())?;
+        if adapter.changes.is_empty() { Err(corrupt("it changes no matrix")) } else { Ok(adapter) }
+    }
+
+    pub fn read_vector(&self, file: &mut Gguf) -> Result<ControlVector, LoadError> {
+        self.check_tuned("a control vector").map_err(LoadError::Unsupported)?;
+        crate::lineage::check(file, &self.name)?;
+        ControlVector::load(file, &self.decoder)
+    }
+
+    pub fn anatomy(&self) -> Anatomy {
+        let Decoder { architecture, width, heads, ref layers, ref rotations, .. } = self.decoder;
+        Anatomy {
+            name: self.name.clone(),
+            architecture: architecture.into(),
+            layers: layers.len(),
+            width,
+            interleaved_head: (rotations[0].pairing == Pairing::Neighbours).then_some(heads.size),
+        }
+    }
+
+    fn fit(&self, tokens: usize) -> Result<(), EngineError> {
+        let limit = self.info.context;
+        if tokens > limit { Err(EngineError::TooLong { tokens, limit }) } else { Ok(()) }
+    }
+
+    fn prompt_ids(&self, messages: &[Message]) -> Result<Vec<u32>, EngineError> {
+        match self.format.prompt(messages)?.ids {
+            ids if ids.is_empty() => Err(EngineError::Template("it wrote nothing".into())),
+            ids => Ok(ids),
         }
     }
 
@@ -82,20 +139,14 @@ impl Chat {
         &mut self,
         id: RequestId,
         request: Request,
-        adapter: Option<&Rc<Adapter>>,
+        applied: &Applied,
         priority: Priority,
     ) -> Result<Option<Event>, EngineError> {
         let limit = self.info.context;
-        let fit = |tokens: usize| if tokens > limit { Err(EngineError::TooLong { tokens, limit }) } else { Ok(()) };
-        let prompt_ids = |messages: &[Message]| match self.format.prompt(messages)?.ids {
-            ids if ids.is_empty() => Err(EngineError::Template("it wrote nothing".into())),
-            ids => Ok(ids),
-        };
-        let adaptation = |prompt: &[u32]| Adaptation::of(adapter?, prompt);
         let started = |messages: &[Message], start: &[u32]| {
-            let prompt = prompt_ids(messages)?;
-            fit(prompt.len() + start.len() + 1)?;
-            Ok::<_, EngineError>(Sequence { adaptation: adaptation(&prompt), tokens: [&prompt, start].concat() })
+            let mut sequence = applied.to(self.prompt_ids(messages)?);
+            sequence.tokens.extend(start);
+            self.fit(sequence.tokens.len() + 1).map(|()| sequence)
         };
         let job = match request {
             Request::LayOut { messages } => return Ok(Some(Event::LaidOut(self.format.prompt(&messages)?.layout))),
@@ -103,8 +154,8 @@ impl Chat {
                 messages.push(Message::new(Role::User, "x"));
                 let mut prompt = self.format.prompt(&messages)?;
                 prompt.ids.truncate(prompt.layout.tokens_before(prompt.layout.messages[messages.len() - 1].start));
-                fit(prompt.ids.len())?;
-                Job::prepare(id, priority, slot, Sequence { adaptation: adaptation(&prompt.ids), tokens: prompt.ids })
+                self.fit(prompt.ids.len())?;
+                Job::prepare(id, priority, slot, applied.to(prompt.ids))
             }
             Request::Generate {
                 slot,
@@ -137,18 +188,36 @@ impl Chat {
                 Job::alternatives(id, priority, prompt, count.min(MOST_ALTERNATIVES))
             }
             Request::Score { messages, continuation } => {
-                let (prompt_ids, (ids, starts)) = (prompt_ids(&messages)?, self.format.encode(&continuation)?);
-                fit(prompt_ids.len() + ids.len())?;
+                let (prompt_ids, (ids, starts)) = (self.prompt_ids(&messages)?, self.format.encode(&continuation)?);
+                self.fit(prompt_ids.len() + ids.len())?;
                 let scored = Scored { prompt_ids, ids, starts, logprobs: Vec::new() };
                 if scored.ids.is_empty() {
                     return Ok(Some(Event::Scored(scored)));
                 }
-                let adaptation = adaptation(&scored.prompt_ids);
-                Job::score(id, priority, scored, adaptation)
+                Job::score(id, priority, applied.to(scored.prompt_ids.clone()), scored)
             }
             Request::Embed { .. } => return Err(EngineError::internal("a chat model does not embed")),
         };
         self.schedule.add(job);
+        Ok(None)
+    }
+
+    /// Queues the reading of a layer's mean, as [`twofold_interface::Engine::activations`] has it.
+    pub fn start_mean(
+        &mut self,
+        id: RequestId,
+        (messages, continuation): (&[Message], &str),
+        layer: usize,
+        finish: impl Fn(Vec<f32>) -> Event + 'static,
+        priority: Priority,
+    ) -> Result<Option<Event>, EngineError> {
+        self.check_tuned("reading activations").map_err(EngineError::internal)?;
+        if layer >= self.decoder.layers.len() - 1 {
+            return Err(EngineError::internal(format!("layer {layer} is the model's last, or beyond it")));
+        }
+        let (prompt, (reply, _)) = (self.prompt_ids(messages)?, self.format.encode(continuation)?);
+        self.fit(prompt.len() + reply.len())?;
+        self.schedule.add(Job::mean(id, priority, Applied::default().to(prompt), &reply, Mean::new(layer, finish)));
         Ok(None)
     }
 

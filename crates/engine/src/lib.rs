@@ -6,12 +6,14 @@
 mod adapter;
 mod backend;
 mod chat;
+mod control;
 mod decoder;
 mod echo;
 mod encoding;
 mod gguf;
 mod guided;
 mod kernels;
+mod lineage;
 #[cfg(not(target_arch = "wasm32"))]
 mod local;
 #[cfg(feature = "webgpu")]

@@ -9,7 +9,7 @@ use std::task::{Context, Poll};
 
 use futures::Stream;
 use twofold_interface::wire::RequestId;
-use twofold_interface::{AddOnRequest, Engine, Event, Events, Priority, Request};
+use twofold_interface::{AddOnRequest, Engine, Event, Events, LoadError, Priority, Request};
 
 use crate::{MOST_STEP_TOKENS, Runtime, lend_thread};
 
@@ -62,6 +62,10 @@ impl Engine for LocalEngine {
 
     fn submit_to_add_on(&self, request: AddOnRequest, priority: Priority) -> Events {
         self.open(|runtime, id| runtime.submit_to_add_on(id, request, priority))
+    }
+
+    async fn attach(&self, name: &str, file: Vec<u8>) -> Result<(), LoadError> {
+        self.0.borrow_mut().runtime.attach(name, &mut std::io::Cursor::new(file))
     }
 }
 

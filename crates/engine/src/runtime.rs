@@ -8,11 +8,12 @@ use std::task::{Context, Poll, Waker};
 use twofold_interface::placement::{Placement, Traffic, Wish};
 use twofold_interface::wire::RequestId;
 use twofold_interface::{
-    AddOnRequest, EngineError, Event, Judgement, LoadError, ModelInfo, Passage, Priority, Request,
+    AddOnRequest, EngineError, Event, Judgement, LoadError, ModelInfo, Passage, Priority, Request, Shaping,
 };
 
 use crate::adapter::Adapter;
-use crate::chat::{Chat, Opened};
+use crate::chat::{Applied, Chat, Opened};
+use crate::control::{self, ControlVector, Directions};
 use crate::encoding::{ENCODER_KEY, Encoding, Judge};
 use crate::gguf::{Gguf, Reader};
 use crate::schedule::Outbox;
@@ -36,6 +37,7 @@ pub struct Runtime {
     placed: Option<crate::placing::Placed>,
     embedder: Option<Rc<Judge>>,
     adapters: HashMap<String, Rc<Adapter>>,
+    vectors: HashMap<String, ControlVector>,
     judges: HashMap<String, Rc<Judge>>,
     encodings: Vec<Encoding>,
     outbox: Outbox,
@@ -61,17 +63,19 @@ impl Runtime {
     }
 
     /// Adds what requests can then ask for by `name`: an encoder, a judge that was trained on an encoder that is
-    /// here already, or a LoRA adapter for the chat model.
+    /// here already, or a LoRA adapter or a control vector for the chat model.
     pub fn attach(&mut self, name: &str, source: &mut dyn Reader) -> Result<(), LoadError> {
         let mut file = Gguf::open(source)?;
+        let chat = self.chat.as_ref().ok_or_else(|| LoadError::Unsupported("it needs a chat model".into()));
         if let Some(wanted) = file.text(ENCODER_KEY) {
             let encoders = self.embedder.iter().chain(self.judges.values()).map(|judge| &judge.encoder);
             let encoder = { encoders }.find(|encoder| encoder.name == wanted).cloned();
             let encoder = encoder.ok_or_else(|| LoadError::Unsupported(format!("it needs the encoder {wanted}")))?;
             self.judges.insert(name.into(), Rc::new(Judge::on(encoder, &mut file)?));
         } else if file.text("general.type") == Some("adapter") {
-            let chat = self.chat.as_ref().ok_or_else(|| LoadError::Unsupported("it needs a chat model".into()))?;
-            self.adapters.insert(name.into(), Rc::new(chat.read_adapter(&mut file)?));
+            self.adapters.insert(name.into(), Rc::new(chat?.read_adapter(&mut file)?));
+        } else if file.text("general.architecture") == Some(control::ARCHITECTURE) {
+            self.vectors.insert(name.into(), chat?.read_vector(&mut file)?);
         } else {
             self.judges.insert(name.into(), Rc::new(Judge::of_encoder(&mut file)?));
         }
@@ -79,7 +83,7 @@ impl Runtime {
     }
 
     pub fn has_add_on(&self, name: &str) -> bool {
-        self.adapters.contains_key(name) || self.judges.contains_key(name)
+        self.adapters.contains_key(name) || self.vectors.contains_key(name) || self.judges.contains_key(name)
     }
 
     /// Without a chat model, the context is zero.
@@ -88,31 +92,55 @@ impl Runtime {
     }
 
     pub fn submit(&mut self, id: RequestId, request: Request, priority: Priority) {
-        let started = self.start(id, request, None, priority);
+        let started = self.start(id, request, &Shaping::default(), priority);
         self.answer(id, started);
     }
 
     pub fn submit_to_add_on(&mut self, id: RequestId, request: AddOnRequest, priority: Priority) {
-        let started = match request {
-            AddOnRequest::Adapted { adapter, request } if self.adapters.contains_key(&adapter) => {
-                self.start(id, request, Some(&adapter), priority)
-            }
-            AddOnRequest::Classify { judge, passages } => {
-                self.queue(Encoding::new(id, priority, self.judges.get(&judge), passages, Event::Classified))
-            }
-            _ => Err(EngineError::Unloaded),
-        };
+        let started = self.start_add_on(id, request, priority);
         self.answer(id, started);
     }
 
-    fn start(&mut self, id: RequestId, request: Request, adapter: Option<&str>, priority: Priority) -> Started {
+    fn start_add_on(&mut self, id: RequestId, request: AddOnRequest, priority: Priority) -> Started {
+        let chat = self.chat.as_mut().ok_or(EngineError::Unloaded);
+        match request {
+            AddOnRequest::Adapted { adapter, request } => {
+                self.start(id, request, &Shaping { adapter: Some(adapter), ..Shaping::default() }, priority)
+            }
+            AddOnRequest::Shaped { shaping, request } => self.start(id, request, &shaping, priority),
+            AddOnRequest::Classify { judge, passages } => {
+                self.queue(Encoding::new(id, priority, self.judges.get(&judge), passages, Event::Classified))
+            }
+            AddOnRequest::Anatomy => Ok(Some(Event::Anatomy(chat?.anatomy()))),
+            AddOnRequest::Activations { messages, continuation, layer } => {
+                chat?.start_mean(id, (&messages, &continuation), layer, Event::Activations, priority)
+            }
+            AddOnRequest::Project { vector, messages, continuation } => {
+                let Some((layer, place)) = self.vectors.get(&vector).ok_or(EngineError::Unloaded)?.gauge() else {
+                    return Ok(Some(Event::Projected(None)));
+                };
+                let finish = move |mean| Event::Projected(Some(place(mean)));
+                chat?.start_mean(id, (&messages, &continuation), layer, finish, priority)
+            }
+            _ => Err(EngineError::Unloaded),
+        }
+    }
+
+    fn applied(&self, Shaping { adapter, vectors }: &Shaping) -> Result<Applied, EngineError> {
+        let adapter = adapter.as_ref().map(|name| self.adapters.get(name).cloned().ok_or(EngineError::Unloaded));
+        let vectors = vectors.iter().map(|(name, strength)| Some((self.vectors.get(name)?, *strength)));
+        let vectors: Vec<_> = vectors.collect::<Option<_>>().ok_or(EngineError::Unloaded)?;
+        Ok(Applied { adapter: adapter.transpose()?, directions: Directions::mix(&vectors)? })
+    }
+
+    fn start(&mut self, id: RequestId, request: Request, shaping: &Shaping, priority: Priority) -> Started {
+        let applied = self.applied(shaping)?;
         if let Request::Embed { texts } = request {
             let finish = |all: Vec<Judgement>| Event::Embedded(all.into_iter().map(|one| one.vector).collect());
             let passages = texts.into_iter().map(Passage::one).collect();
             return self.queue(Encoding::new(id, priority, self.embedder.as_ref(), passages, finish));
         }
-        let adapter = adapter.and_then(|name| self.adapters.get(name));
-        self.chat.as_mut().ok_or(EngineError::Unloaded)?.start(id, request, adapter, priority)
+        self.chat.as_mut().ok_or(EngineError::Unloaded)?.start(id, request, &applied, priority)
     }
 
     fn queue(&mut self, encoding: Result<Encoding, EngineError>) -> Started {

@@ -1,4 +1,4 @@
-//! What an engine can be asked of its add-ons: adapters for the chat model, and judges.
+//! What an engine can be asked of its add-ons: adapters and control vectors for the chat model, and judges.
 
 use std::collections::BTreeMap;
 use std::ops::Range;
@@ -6,7 +6,7 @@ use std::ops::Range;
 use futures::StreamExt;
 use serde::{Deserialize, Serialize};
 
-use crate::{Engine, EngineError, Event, Events, Priority, Request};
+use crate::{Engine, EngineError, Event, Events, LoadError, Message, Priority, Request, Shaping};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -20,6 +20,25 @@ pub enum AddOnRequest {
     Classify {
         judge: String,
         passages: Vec<Passage>,
+    },
+    /// As [`AddOnRequest::Adapted`], with control vectors too.
+    Shaped {
+        shaping: Shaping,
+        request: Request,
+    },
+    /// See [`Engine::anatomy`].
+    Anatomy,
+    /// See [`Engine::activations`].
+    Activations {
+        messages: Vec<Message>,
+        continuation: String,
+        layer: usize,
+    },
+    /// See [`Engine::project`].
+    Project {
+        vector: String,
+        messages: Vec<Message>,
+        continuation: String,
     },
 }
 
@@ -80,6 +99,14 @@ impl<E: Engine> Engine for Adapted<'_, E> {
 
     fn submit_to_add_on(&self, request: AddOnRequest, priority: Priority) -> Events {
         self.engine.submit_to_add_on(request, priority)
+    }
+
+    async fn attach(&self, name: &str, file: Vec<u8>) -> Result<(), LoadError> {
+        self.engine.attach(name, file).await
+    }
+
+    async fn provide(&self, name: &str) -> Result<bool, LoadError> {
+        self.engine.provide(name).await
     }
 }
 

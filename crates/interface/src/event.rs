@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{EngineError, Judgement};
+use crate::{Anatomy, EngineError, Judgement};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -27,6 +27,9 @@ pub enum Event {
     Alternatives(Vec<Alternative>),
     Embedded(Vec<Vec<f32>>),
     Classified(Vec<Judgement>),
+    Anatomy(Anatomy),
+    Activations(Vec<f32>),
+    Projected(Option<f32>),
     Cancelled,
     Failed(EngineError),
 }

@@ -7,6 +7,7 @@ mod error;
 mod event;
 pub mod placement;
 mod request;
+mod shaping;
 pub mod wire;
 
 use futures::StreamExt;
@@ -16,6 +17,7 @@ pub use add_on::{Adapted, AddOnRequest, Judgement, Mark, Passage};
 pub use error::{EngineError, LoadError};
 pub use event::{Alternative, Ending, Event, Layout, ModelInfo, Scored, Usage};
 pub use request::{Guidance, Message, Priority, Request, Role, Sampling, Steering};
+pub use shaping::{Anatomy, Shaped, Shaping};
 
 /// The events of one request, up to its last. Dropping the stream cancels the request.
 pub type Events = LocalBoxStream<'static, Event>;
@@ -28,7 +30,7 @@ pub trait Engine {
     /// Starts a request at once, whether or not its events are read.
     fn submit(&self, request: Request, priority: Priority) -> Events;
 
-    /// Whether an adapter or a judge is attached under this name.
+    /// Whether an adapter, a control vector or a judge is attached under this name.
     fn has_add_on(&self, _name: &str) -> bool {
         false
     }
@@ -36,6 +38,53 @@ pub trait Engine {
     /// As [`Engine::submit`]. It fails if the add-on is not attached.
     fn submit_to_add_on(&self, _request: AddOnRequest, _priority: Priority) -> Events {
         add_on::unloaded()
+    }
+
+    /// Attaches an adapter or a control vector, from a GGUF file.
+    async fn attach(&self, _name: &str, _file: Vec<u8>) -> Result<(), LoadError> {
+        Err(LoadError::Unsupported("this engine takes no more add-ons".into()))
+    }
+
+    /// Attaches an add-on, unless it is there already. Returns false if the engine's host has no file of that name.
+    async fn provide(&self, name: &str) -> Result<bool, LoadError> {
+        Ok(self.has_add_on(name))
+    }
+
+    async fn anatomy(&self) -> Result<Anatomy, EngineError> {
+        match outcome(self.submit_to_add_on(AddOnRequest::Anatomy, Priority::Interactive)).await? {
+            Event::Anatomy(anatomy) => Ok(anatomy),
+            other => Err(EngineError::unexpected(&other)),
+        }
+    }
+
+    /// What a layer puts out, as a mean over the tokens that a reply is written from: the prompt's last, and its own.
+    /// Layers count from 0, and the last cannot be read.
+    async fn activations(
+        &self,
+        messages: Vec<Message>,
+        continuation: String,
+        layer: usize,
+    ) -> Result<Vec<f32>, EngineError> {
+        let request = AddOnRequest::Activations { messages, continuation, layer };
+        match outcome(self.submit_to_add_on(request, Priority::Interactive)).await? {
+            Event::Activations(mean) => Ok(mean),
+            other => Err(EngineError::unexpected(&other)),
+        }
+    }
+
+    /// Where a reply's activations lie along a control vector: 0 at the replies that it leads from, and 1 at those that
+    /// it leads to. Nothing, if its file does not say where those lie.
+    async fn project(
+        &self,
+        vector: &str,
+        messages: Vec<Message>,
+        continuation: String,
+    ) -> Result<Option<f32>, EngineError> {
+        let request = AddOnRequest::Project { vector: vector.into(), messages, continuation };
+        match outcome(self.submit_to_add_on(request, Priority::Background)).await? {
+            Event::Projected(place) => Ok(place),
+            other => Err(EngineError::unexpected(&other)),
+        }
     }
 
     /// One judgement for each passage.

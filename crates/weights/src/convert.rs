@@ -224,7 +224,7 @@ fn read_at(source: &mut (impl Read + Seek), start: u64, length: u64) -> Result<V
     Ok(bytes)
 }
 
-fn floats(bytes: &[u8], dtype: Dtype) -> Result<Vec<f32>> {
+pub(crate) fn floats(bytes: &[u8], dtype: Dtype) -> Result<Vec<f32>> {
     Ok(match dtype {
         Dtype::F32 => bytes.as_chunks().0.iter().map(|&bytes| f32::from_le_bytes(bytes)).collect(),
         Dtype::F16 => bytes.as_chunks().0.iter().map(|&bytes| f16::from_le_bytes(bytes).to_f32()).collect(),
@@ -233,7 +233,7 @@ fn floats(bytes: &[u8], dtype: Dtype) -> Result<Vec<f32>> {
     })
 }
 
-fn llama_name(name: &str) -> Option<String> {
+pub(crate) fn llama_name(name: &str) -> Option<String> {
     let name = name.strip_suffix(".weight")?;
     let Some((layer, part)) = name.strip_prefix("model.layers.").and_then(|rest| rest.split_once('.')) else {
         return match name {
@@ -259,7 +259,7 @@ fn llama_name(name: &str) -> Option<String> {
 }
 
 /// The hub pairs each dimension of a head with the one half a head on. GGUF pairs neighbours.
-fn interleave_rotary_pairs(matrix: &[f32], shape: &[usize], head_size: usize) -> Result<Vec<f32>> {
+pub(crate) fn interleave_rotary_pairs(matrix: &[f32], shape: &[usize], head_size: usize) -> Result<Vec<f32>> {
     let &[rows, columns] = shape else { bail!("it is no matrix") };
     ensure!(head_size.is_multiple_of(2) && rows.is_multiple_of(head_size), "its rows are not whole heads");
     let row = |row: usize| {

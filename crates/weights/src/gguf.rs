@@ -84,6 +84,13 @@ impl Tensor {
         Ok(Self { shape: shape.into(), type_number, bytes })
     }
 
+    /// In 16-bit floats, whatever its shape.
+    pub fn of_halves(shape: &[usize], values: &[f32]) -> Self {
+        let mut bytes = values.iter().flat_map(|&value| f16::from_f32(value).to_le_bytes()).collect();
+        pad(&mut bytes);
+        Self { shape: shape.into(), type_number: 1, bytes }
+    }
+
     /// A matrix in Q4_K, Q5_K or Q6_K, by its bits. Each core takes a share.
     pub fn of_k_type(shape: &[usize], values: &[f32], bits: u32) -> Result<Self> {
         ensure!(matches!(shape, [_, columns] if columns.is_multiple_of(RUN)), "its rows are no multiple of {RUN}");

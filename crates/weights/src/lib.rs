@@ -1,8 +1,9 @@
-//! From the Hugging Face hub to a quantized GGUF file.
+//! From the Hugging Face hub to a quantized GGUF file, and the files of adapters and control vectors.
 //!
 //! It does without Candle, so that a first `cargo xtask serve` need not compile that natively. Tests in the
 //! engine hold it to Candle's quantizer.
 
+pub mod add_on;
 pub mod convert;
 #[cfg(feature = "fetch")]
 mod download;

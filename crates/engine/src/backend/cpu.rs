@@ -10,12 +10,13 @@ use candle_core::{Device, Result, Tensor};
 use twofold_interface::{EngineError, LoadError};
 
 use super::choice::CacheBudget;
-use super::{Backend, Feed, MOST_SEQUENCES, Pass};
+use super::{Backend, Feed, MOST_SEQUENCES, Pass, Want};
 use crate::adapter::{Adapter, Projection, Stack};
+use crate::control::Directions;
 use crate::decoder::{Decoder, EMBEDDINGS, Norms, OUTPUT};
 use crate::gguf::Gguf;
 use crate::kernels::{
-    Attention, Gate, Matrix, PAGE_TOKENS, PagePool, PagedCache, RmsNorm, Rotary, Rotation, Sight, Span,
+    Attention, Gate, Matrix, PAGE_TOKENS, PagePool, PagedCache, RmsNorm, Rotary, Rotation, Shift, Sight, Span,
 };
 
 type Loaded<T> = std::result::Result<T, LoadError>;
@@ -91,13 +92,29 @@ impl Cpu {
         })
     }
 
-    /// `[token][vocabulary]`, for the tokens of which something is wanted.
-    fn logits(&self, feeds: &mut [Feed<PagedCache>]) -> Result<Vec<Vec<f32>>> {
+    /// For each want of each feed: the logits, or a layer's state.
+    fn rows(&self, feeds: &mut [Feed<PagedCache>]) -> Result<Vec<Vec<f32>>> {
+        let layers: Vec<_> = feeds.iter().flat_map(|feed| &feed.wants).map(Want::layer).collect();
+        let mut states = vec![Vec::new(); layers.len()];
+        let mut logits = self.logits(feeds, &layers, &mut states)?.into_iter();
+        let row = |(layer, state): (&Option<usize>, _)| if layer.is_some() { Some(state) } else { logits.next() };
+        Ok(layers.iter().zip(states).filter_map(row).collect())
+    }
+
+    /// `[token][vocabulary]`, for the wants that have no layer in `read`. The others get their `states` instead.
+    fn logits(
+        &self,
+        feeds: &mut [Feed<PagedCache>],
+        read: &[Option<usize>],
+        states: &mut [Vec<f32>],
+    ) -> Result<Vec<Vec<f32>>> {
         let Decoder { heads, score_size, embedding_scale, .. } = self.decoder;
         let (mut tokens, mut positions, mut wanted, mut adapters) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
+        let mut directions = Vec::<Option<&Directions>>::new();
         for feed in feeds.iter() {
             let own = feed.position..feed.position + feed.tokens.len();
             adapters.extend(own.clone().map(|position| feed.adaptation?.at(position)));
+            directions.extend(own.clone().map(|_| feed.directions));
             positions.extend(own);
             tokens.extend(feed.tokens);
             wanted.extend((tokens.len() - feed.wants.len()) as u32..tokens.len() as u32);
@@ -119,14 +136,23 @@ impl Cpu {
             let mut attended = projected.apply_op1_no_bwd(&Attention { heads, layer: index, sight, spans })?;
             // The last keys and values are now cached, so only tokens that need logits go on.
             if index + 1 == self.layers.len() {
+                wanted =
+                    wanted.into_iter().zip(read).filter_map(|(token, read)| read.is_none().then_some(token)).collect();
                 if wanted.is_empty() {
                     return Ok(Vec::new());
                 }
                 adapters = wanted.iter().map(|&token| adapters[token as usize]).collect();
+                directions = wanted.iter().map(|&token| directions[token as usize]).collect();
                 let wanted = Tensor::new(wanted.as_slice(), &Device::Cpu)?;
                 (hidden, attended) = (hidden.index_select(&wanted, 0)?, attended.index_select(&wanted, 0)?);
             }
             hidden = layer.finish(&hidden, &attended, &adapters)?;
+            if directions.iter().flatten().any(|own| own.after(index).is_some()) {
+                hidden.inplace_op1(&Shift(directions.iter().map(|own| (*own)?.after(index)).collect()))?;
+            }
+            for (want, _) in read.iter().enumerate().filter(|(_, layer)| **layer == Some(index)) {
+                states[want] = hidden.get(wanted[want] as usize)?.to_vec1()?;
+            }
         }
         let hidden = hidden.apply_op1_no_bwd(&self.output_norm)?;
         let logits = match &self.output {
@@ -172,7 +198,7 @@ impl Backend for Cpu {
     }
 
     fn run(&mut self, mut feeds: Vec<Feed<PagedCache>>) -> Pass {
-        let mut rows = self.logits(&mut feeds).map(Vec::into_iter).map_err(EngineError::internal);
+        let mut rows = self.rows(&mut feeds).map(Vec::into_iter).map_err(EngineError::internal);
         let answers = feeds.iter().map(|feed| {
             // A feed takes all its rows, even if the first fails.
             let own: Vec<_> = rows.as_mut().map_err(|error| error.clone())?.take(feed.wants.len()).collect();

@@ -14,6 +14,7 @@ use futures::future::LocalBoxFuture;
 use twofold_interface::EngineError;
 
 use crate::adapter::Adaptation;
+use crate::control::Directions;
 
 #[cfg(feature = "webgpu")]
 pub use choice::CacheBudget;
@@ -21,7 +22,7 @@ pub use choice::Choice;
 pub use cpu::Cpu;
 #[cfg(feature = "stock")]
 pub use stock::Stock;
-pub use want::{Answer, Draw, MOST_ALTERNATIVES, Shortlist, Want};
+pub use want::{Answer, Draw, MOST_ALTERNATIVES, Shortlist, Want, checked};
 
 /// In progress at once, on the tuned back ends.
 pub const MOST_SEQUENCES: usize = 16;
@@ -43,6 +44,7 @@ pub struct Feed<'a, C> {
     /// For each of the last tokens. Nothing comes back for those before.
     pub wants: Vec<Want>,
     pub adaptation: Option<&'a Adaptation>,
+    pub directions: Option<&'a Directions>,
 }
 
 /// For each feed, the answers to its wants. It borrows nothing, so requests can come and go while it is awaited.

@@ -15,6 +15,8 @@ pub enum Want {
     Shortlist(Shortlist),
     LogProbability(u32),
     Row,
+    /// No logits, but what this layer puts out, as an [`Answer::Row`]. It is not the last.
+    State(usize),
 }
 
 pub enum Answer {
@@ -45,7 +47,7 @@ pub struct Draw {
     pub chance: f32,
 }
 
-fn checked(value: f32) -> Result<f32, EngineError> {
+pub fn checked(value: f32) -> Result<f32, EngineError> {
     let cause = "the model's output is not a number, so its file is probably corrupt";
     if value.is_finite() { Ok(value) } else { Err(EngineError::internal(cause)) }
 }
@@ -63,6 +65,11 @@ impl Shortlist {
 }
 
 impl Want {
+    pub fn layer(&self) -> Option<usize> {
+        if let Self::State(layer) = *self { Some(layer) } else { None }
+    }
+
+    /// For [`Want::State`], `logits` is that state.
     pub fn answer(&self, mut logits: Vec<f32>) -> Result<Answer, EngineError> {
         Ok(match self {
             Self::Top(count) => {
@@ -76,7 +83,7 @@ impl Want {
             }
             Self::Shortlist(shortlist) => Answer::Tokens(shortlist.of(&mut logits)?),
             Self::LogProbability(token) => Answer::LogProbability(checked(log_probability(&mut logits, *token))?),
-            Self::Row => Answer::Row(logits),
+            Self::Row | Self::State(_) => Answer::Row(logits),
         })
     }
 }

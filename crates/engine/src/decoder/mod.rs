@@ -134,6 +134,9 @@ impl Decoder {
     pub fn read(file: &Gguf) -> Result<Self, LoadError> {
         let refuse = |cause: &str| Err(LoadError::Unsupported(cause.into()));
         let name = file.text("general.architecture").ok_or_else(|| corrupt("it names no architecture"))?;
+        if name == crate::control::ARCHITECTURE || file.text("general.type") == Some("adapter") {
+            return refuse("it is a control vector or an adapter. Give it to a character in the studio");
+        }
         let Some(family) = FAMILIES.iter().find(|family| family.architecture == name) else {
             return refuse(&format!("its architecture is “{name}”, not Llama, Qwen2, Qwen3, Gemma 3 or SmolLM3"));
         };

@@ -21,7 +21,7 @@ enum Scaling {
 
 #[derive(Clone, Copy, Debug)]
 pub struct RotationRule {
-    pairing: Pairing,
+    pub pairing: Pairing,
     pairs: usize,
     base: f32,
     scaling: Scaling,

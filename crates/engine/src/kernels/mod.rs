@@ -13,6 +13,7 @@ mod pages;
 pub mod pool;
 mod product;
 mod rotary;
+mod shift;
 mod simd;
 #[cfg(test)]
 pub mod tests;
@@ -28,6 +29,7 @@ pub(crate) use pages::{LOGITS_MEBIBYTES, PAGE_TOKENS, PagePool, PageShape, Paged
 pub(crate) use product::Packing;
 pub(crate) use product::{Matrix, Precision};
 pub(crate) use rotary::{Pairing, Rotary, Rotation};
+pub(crate) use shift::Shift;
 
 /// The values of a contiguous `[rows, columns]` tensor, and its number of rows.
 fn rows_of<'a>(storage: &'a CpuStorage, layout: &Layout, columns: usize) -> Result<(&'a [f32], usize)> {

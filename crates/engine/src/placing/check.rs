@@ -8,6 +8,7 @@ use twofold_interface::{EngineError, LoadError, Sampling};
 use crate::adapter::{Adaptation, Adapter};
 use crate::backend::webgpu::{Refusal, WebGpu};
 use crate::backend::{Answer, Backend, Cpu, Feed, Want};
+use crate::control::Directions;
 use crate::decoder::Decoder;
 use crate::gguf::corrupt;
 use crate::kernels::LowRank;
@@ -18,27 +19,31 @@ const MOST_ANSWER_ERROR: f32 = 0.01;
 const DRAWS: u64 = 3;
 const RANK: usize = 4;
 
+type Changes = (Adaptation, Directions);
+
 /// A back end whose faults end its passes.
 pub trait Entrant: Backend {
     async fn answer(&mut self, feeds: Vec<Feed<'_, Self::Cache>>) -> Result<Vec<Vec<Answer>>, Refusal>;
 
     /// Runs `tokens` from `position` on in each cache, and gives the answer to the want beside it. The last cache is
-    /// the one that is adapted.
+    /// the one that is adapted and steered.
     async fn feed(
         &mut self,
         caches: Vec<(&mut Self::Cache, Want)>,
         position: usize,
         tokens: &[u32],
-        adaptation: Option<&Adaptation>,
+        changes: Option<&Changes>,
     ) -> Result<Vec<Answer>, Refusal> {
         let mut feeds = Vec::new();
         for (cache, want) in caches {
             if !self.make_room(cache, position..position + tokens.len()) {
                 return Err(LoadError::OutOfMemory.into());
             }
-            feeds.push(Feed { cache, position, tokens, wants: vec![want], adaptation: None });
+            feeds.push(Feed { cache, position, tokens, wants: vec![want], adaptation: None, directions: None });
         }
-        feeds.last_mut().into_iter().for_each(|last| last.adaptation = adaptation);
+        if let Some((last, (adaptation, directions))) = feeds.last_mut().zip(changes) {
+            (last.adaptation, last.directions) = (Some(adaptation), Some(directions));
+        }
         Ok(self.answer(feeds).await?.into_iter().flatten().collect())
     }
 }
@@ -73,8 +78,8 @@ fn values(answer: Answer) -> Vec<f32> {
     }
 }
 
-/// It changes every matrix, by about as much as a real one does.
-pub fn made_up_adapter(decoder: &Decoder) -> Adaptation {
+/// To every matrix and every layer's output, by about as much as real ones are.
+pub fn made_up_changes(decoder: &Decoder) -> Changes {
     let wave = |length: usize, size: f32| (0..length).map(|place| size * (place as f32).sin()).collect();
     let change = |rows, columns| LowRank {
         rank: RANK,
@@ -85,18 +90,19 @@ pub fn made_up_adapter(decoder: &Decoder) -> Adaptation {
         .all_stacks()
         .into_iter()
         .flat_map(|stack| stack.parts.into_iter().map(move |(name, rows)| (name, change(rows, stack.columns))));
-    Adaptation::of(&Rc::new(Adapter { changes: changes.collect(), invocation: Vec::new() }), &[])
-        .expect("it applies throughout")
+    let adapter = Rc::new(Adapter { changes: changes.collect(), invocation: Vec::new() });
+    let directions = (0..decoder.layers.len()).map(|layer| (layer, wave(decoder.width, 0.2)));
+    (Adaptation::of(&adapter, &[]).expect("it applies throughout"), Directions(directions.collect()))
 }
 
 pub struct Logits {
-    /// Of one token: alone, among four, and among eight. Then of the same under an adapter.
+    /// Of one token: alone, among four, and among eight. Then of the same under an adapter, and steered.
     rows: Vec<Vec<f32>>,
 }
 
 impl Logits {
     /// Every other kind of answer must agree with the row that it comes from.
-    pub async fn of<B: Entrant>(backend: &mut B, prompt: &[u32], adaptation: &Adaptation) -> Result<Self, Refusal> {
+    pub async fn of<B: Entrant>(backend: &mut B, prompt: &[u32], changes: &Changes) -> Result<Self, Refusal> {
         let (mut cache, end, mut rows) = (backend.empty_cache(), prompt.len(), Vec::new());
         backend.feed(vec![(&mut cache, Want::Top(1))], 0, prompt, None).await?;
         let others = || [Want::Top(1), Want::Top(3), Want::LogProbability(prompt[2])];
@@ -105,8 +111,8 @@ impl Logits {
         for count in [1, 4, 8] {
             let wants = [Want::Row].into_iter().chain(others()).chain(draws()).chain([Want::Row]);
             let mut forks = Vec::from_iter((0..count).map(|_| backend.fork(&cache, end)));
-            let adaptation = (count == 8).then_some(adaptation);
-            answers = backend.feed(forks.iter_mut().zip(wants).collect(), end, &prompt[..1], adaptation).await?;
+            let changes = (count == 8).then_some(changes);
+            answers = backend.feed(forks.iter_mut().zip(wants).collect(), end, &prompt[..1], changes).await?;
             rows.push(values(answers.remove(0)));
         }
         rows.extend(answers.pop().map(values));

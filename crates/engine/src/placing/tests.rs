@@ -36,7 +36,7 @@ fn requests() -> Vec<Request> {
 fn run(chat: &mut Chat, interfere: impl Fn()) -> Vec<(String, Event)> {
     let (mut outbox, mut steps) = (Vec::new(), 0);
     for (request, id) in requests().into_iter().zip(0..) {
-        chat.start(id, request, None, Priority::Interactive).unwrap();
+        chat.start(id, request, &Default::default(), Priority::Interactive).unwrap();
     }
     while chat.most_urgent().is_some() {
         assert!(chat.step(128, &mut outbox, &mut Context::from_waker(Waker::noop())).is_ready());

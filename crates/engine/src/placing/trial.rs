@@ -5,7 +5,7 @@ use std::rc::Rc;
 use twofold_interface::placement::{Fault, Rates, Trial};
 use web_time::Instant;
 
-use super::check::{Entrant, Logits, draw, made_up_adapter};
+use super::check::{Entrant, Logits, draw, made_up_changes};
 use super::sample::{Sample, layer_weights};
 use crate::backend::webgpu::{Features, Gpu, Refusal, Shaders, WebGpu};
 use crate::backend::{CacheBudget, Cpu};
@@ -95,8 +95,8 @@ async fn compare(
 ) -> Result<(Trial, Rc<Shaders>), Refusal> {
     let prompt: Vec<_> = (1..=PROMPT_TOKENS).map(|place| (place * 613 % sample.vocabulary) as u32).collect();
     let (mut cpu, mut on_cpu) = (Cpu::load(file, sample.clone(), cache, &mut |_| {})?, Quickest::UNTIMED);
-    let (adaptation, mut largest_difference) = (made_up_adapter(sample), 0.0);
-    let expected = Logits::of(&mut cpu, &prompt, &adaptation).await?;
+    let (changes, mut largest_difference) = (made_up_changes(sample), 0.0);
+    let expected = Logits::of(&mut cpu, &prompt, &changes).await?;
 
     // A browser offers packed dot products even where it has to imitate them, so both ways are tried.
     let mut ways = vec![Features { has_packed_dots: false, ..gpu.offered }];
@@ -105,7 +105,7 @@ async fn compare(
     while let Some(features) = ways.pop() {
         let shaders = Shaders::new(gpu, features, whole);
         let mut backend = WebGpu::load(&shaders, file, sample, cache, &mut |_| {}).await?;
-        let found = Logits::of(&mut backend, &prompt, &adaptation).await?;
+        let found = Logits::of(&mut backend, &prompt, &changes).await?;
         largest_difference = found.difference(&expected).max(largest_difference);
         if largest_difference > MOST_DIFFERENCE || found.depend_on_the_batch() && features.has_one_tile {
             return Err(gpu.fail(Fault::Wrong).into());

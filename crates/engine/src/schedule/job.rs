@@ -7,8 +7,7 @@ use twofold_interface::wire::RequestId;
 use twofold_interface::{Alternative, EngineError, Event, Priority, Scored};
 
 use super::Sequence;
-use crate::adapter::Adaptation;
-use crate::backend::{Answer, Want};
+use crate::backend::{Answer, Want, checked};
 use crate::text::{ChatFormat, TextStream};
 use crate::writer::Writer;
 
@@ -34,6 +33,33 @@ enum Goal {
     Alternatives(usize),
     Row(Row),
     Score(Scored),
+    Mean(Mean),
+}
+
+/// The mean of what a layer puts out, while it is summed up.
+pub struct Mean {
+    layer: usize,
+    /// Token by token, so that the steps' sizes change no bit.
+    sums: Vec<f32>,
+    tokens: usize,
+    finish: Box<dyn Fn(Vec<f32>) -> Event>,
+}
+
+impl Mean {
+    pub fn new(layer: usize, finish: impl Fn(Vec<f32>) -> Event + 'static) -> Self {
+        Self { layer, sums: Vec::new(), tokens: 0, finish: Box::new(finish) }
+    }
+
+    fn add(&mut self, state: &[f32]) {
+        self.sums.resize(state.len(), 0.0);
+        self.sums.iter_mut().zip(state).for_each(|(sum, value)| *sum += value);
+        self.tokens += 1;
+    }
+
+    fn event(&self) -> Result<Event, EngineError> {
+        let mean = self.sums.iter().map(|sum| checked(sum / self.tokens as f32));
+        mean.collect::<Result<_, _>>().map(&self.finish)
+    }
 }
 
 impl Job {
@@ -57,12 +83,18 @@ impl Job {
         Self { id, priority, slot, first_logits: sequence.tokens.len() - 1, sequence, cached: 0, goal: Goal::Row(row) }
     }
 
-    /// `scored` must have an id. Its last is scored but never read.
-    pub fn score(id: RequestId, priority: Priority, scored: Scored, adaptation: Option<Adaptation>) -> Self {
-        let Scored { prompt_ids, ids, .. } = &scored;
-        let (tokens, first_logits) = ([prompt_ids, &ids[..ids.len() - 1]].concat(), prompt_ids.len() - 1);
-        let sequence = Sequence { tokens, adaptation };
+    /// `sequence` is the prompt. `scored` must have an id, and its last is scored but never read.
+    pub fn score(id: RequestId, priority: Priority, mut sequence: Sequence, scored: Scored) -> Self {
+        let first_logits = sequence.tokens.len() - 1;
+        sequence.tokens.extend(&scored.ids[..scored.ids.len() - 1]);
         Self { id, priority, slot: None, sequence, first_logits, cached: 0, goal: Goal::Score(scored) }
+    }
+
+    /// Over the last token of `sequence`, which is the prompt, and those of `reply`.
+    pub fn mean(id: RequestId, priority: Priority, mut sequence: Sequence, reply: &[u32], mean: Mean) -> Self {
+        let first_logits = sequence.tokens.len() - 1;
+        sequence.tokens.extend(reply);
+        Self { id, priority, slot: None, sequence, first_logits, cached: 0, goal: Goal::Mean(mean) }
     }
 
     pub fn length(&self) -> usize {
@@ -80,6 +112,7 @@ impl Job {
             Goal::Prepare => self.length(),
             Goal::Generate(_) | Goal::Alternatives(_) | Goal::Row(_) => self.length() - 1,
             Goal::Score(scored) => self.first_logits + scored.logprobs.len(),
+            Goal::Mean(mean) => self.first_logits + mean.tokens,
         }
     }
 
@@ -95,6 +128,7 @@ impl Job {
             Goal::Alternatives(count) => Some(Want::Top(*count)),
             Goal::Row(_) => Some(Want::Row),
             Goal::Score(scored) => Some(Want::LogProbability(scored.ids[token - self.first_logits])),
+            Goal::Mean(mean) => Some(Want::State(mean.layer)),
         };
         (self.next_logits()..end).filter_map(want).collect()
     }
@@ -110,6 +144,7 @@ impl Job {
         for answer in answers {
             match (&mut self.goal, answer) {
                 (Goal::Score(scored), Answer::LogProbability(logprob)) => scored.logprobs.push(logprob),
+                (Goal::Mean(mean), Answer::Row(state)) => mean.add(&state),
                 (Goal::Row(row), Answer::Row(logits)) => drop(row.replace(logits)),
                 (Goal::Alternatives(_), Answer::Tokens(likeliest)) => {
                     let alternatives = likeliest.into_iter().map(|likely| alternative(likely, format));
@@ -127,6 +162,7 @@ impl Job {
         Ok(vec![match &mut self.goal {
             _ if !is_read => Event::Reading { read: read - self.cached, total: self.length() - self.cached },
             Goal::Score(scored) => Event::Scored(std::mem::take(scored)),
+            Goal::Mean(mean) => mean.event()?,
             _ => Event::Prepared,
         }])
     }

@@ -13,7 +13,7 @@ use std::task::{Context, Poll, ready};
 use twofold_interface::wire::RequestId;
 use twofold_interface::{EngineError, Event, Priority};
 
-pub use job::{Job, Row};
+pub use job::{Job, Mean, Row};
 use prefixes::Prefixes;
 pub use sequence::Sequence;
 
@@ -102,6 +102,7 @@ impl<B: Backend> Batcher<B> {
                 tokens: &job.sequence.tokens[*read..end],
                 wants: job.wants(end),
                 adaptation: job.sequence.adaptation.as_ref(),
+                directions: job.sequence.directions.as_deref(),
             }));
         }
         if feeds.is_empty() { Box::pin(std::future::ready(Vec::new())) } else { self.backend.run(feeds) }

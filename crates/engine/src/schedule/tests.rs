@@ -94,7 +94,8 @@ fn step(batcher: &mut Batcher<Slow>, format: &ChatFormat, outbox: &mut Outbox) -
 /// It reads `length` tokens.
 fn score(id: RequestId, length: usize) -> Job {
     let scored = Scored { prompt_ids: vec![id; length / 2], ids: vec![id; length / 2 + 1], ..Scored::default() };
-    Job::score(id, Priority::Interactive, scored, None)
+    let prompt = Sequence { tokens: scored.prompt_ids.clone(), adaptation: None, directions: None };
+    Job::score(id, Priority::Interactive, prompt, scored)
 }
 
 /// Each request's last event, with a score reduced to the sum of its log-probabilities.

@@ -95,3 +95,17 @@ fn a_token_for_four_panes_is_one_submission_allocates_nothing_and_reads_a_few_by
     assert_eq!((traffic.submissions, traffic.allocations, traffic.bytes_read), (5, 0, 16 * written as u64));
     assert_eq!(traffic.dispatches, 5 * (6 * traffic.layers + 3));
 }
+
+#[test]
+fn steering_and_reading_agree_with_the_cpu_whatever_is_batched_with_them() {
+    let Some(mut runtime) = on_gpu(control::model()).map(control::equipped) else { return };
+    let (requests, mut cpu) = (control::mixed(), control::equipped(load(&control::model())));
+    let together = control::run(&mut runtime, &requests, MOST_STEP_TOKENS);
+    for (request, found) in requests.chunks(1).zip(together) {
+        assert_eq!(control::run(&mut runtime, request, 5), std::slice::from_ref(&found));
+        let expected = control::numbers(control::run(&mut cpu, request, MOST_STEP_TOKENS).remove(0));
+        let (_, largest) = twofold_fixtures::differences(&control::numbers(found), &expected);
+        assert!(largest < 0.1, "{request:?} is off by {largest}");
+    }
+    assert_still_there(&runtime);
+}

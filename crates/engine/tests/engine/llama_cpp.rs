@@ -2,8 +2,10 @@
 
 use twofold_fixtures::golden::{self, scored};
 use twofold_fixtures::llama_cpp::{self, Reference, quantize, quantize_bare, run};
-use twofold_fixtures::model;
 use twofold_fixtures::tiny::{GgmlDType, Tiny, Value, text};
+use twofold_fixtures::{model, trained};
+use twofold_interface::{AddOnRequest, Shaping};
+use twofold_weights::add_on;
 
 use super::*;
 
@@ -115,5 +117,59 @@ fn each_kind_of_tokenizer_agrees_with_it() {
         };
         let ours = scored(&outcomes(&mut load(&tiny.bytes()), &[score("Hi", TEXT)])).remove(0).ids;
         assert_eq!(format!("{ours:?}"), theirs.trim(), "{:?}", tiny.metadata["tokenizer.ggml.pre"]);
+    }
+}
+
+/// A PEFT folder's two files, with a change to every matrix of three layers.
+fn peft_files() -> (&'static str, Vec<u8>) {
+    const RANK: usize = 4;
+    let matrices = [
+        ("self_attn.q_proj", 576, 576),
+        ("self_attn.k_proj", 192, 576),
+        ("self_attn.v_proj", 192, 576),
+        ("self_attn.o_proj", 576, 576),
+        ("mlp.gate_proj", 1536, 576),
+        ("mlp.up_proj", 1536, 576),
+        ("mlp.down_proj", 576, 1536),
+    ];
+    let halves = [3, 14, 25].into_iter().flat_map(|layer| {
+        matrices.into_iter().flat_map(move |(name, rows, columns)| {
+            [("A", [RANK, columns]), ("B", [rows, RANK])].map(|(half, shape)| {
+                (format!("base_model.model.model.layers.{layer}.{name}.lora_{half}.weight"), shape)
+            })
+        })
+    });
+    (r#"{"peft_type": "LORA", "r": 4, "lora_alpha": 3, "use_rslora": true}"#, twofold_fixtures::safetensors(halves))
+}
+
+#[test]
+fn it_loads_our_vectors_and_adapters_and_scores_as_we_do_under_them() {
+    let folder = tempfile::tempdir().unwrap();
+    let Some(bare) = quantize_bare(&model(SMALL), "Q8_0", folder.path()) else { return };
+    let (mut runtime, base) = (open(&bare), add_on::Base { name: "SmolLM2 135M", architecture: "llama" });
+    let direction = Vec::from_iter((0..576).map(|place| 4.0 * (place as f32 * 1.7).sin()));
+    let (config, weights) = peft_files();
+    for (name, file) in [
+        ("written", add_on::control_vector(base, 17, &direction, [0.0, 1.0]).unwrap()),
+        ("slider", trained(&format!("trained/{SMALL}-trait-e.gguf"))),
+        ("adapter", add_on::lora(config, &weights, "llama", Some(64)).unwrap()),
+    ] {
+        let path = folder.path().join(name).to_str().unwrap().to_owned();
+        std::fs::write(&path, &file).unwrap();
+        adapters::attach(&mut runtime, name, &file).unwrap();
+        let (shaping, options) = match name {
+            "adapter" => (Shaping { adapter: Some(name.into()), vectors: Vec::new() }, ["--lora".into(), path]),
+            _ => (
+                Shaping { adapter: None, vectors: vec![(name.into(), -0.9)] },
+                ["--control-vector-scaled".into(), format!("{path}:-0.9")],
+            ),
+        };
+        let reference = Reference::with(&bare, 80, &options.each_ref().map(String::as_str)).unwrap();
+        let [with, without] = [shaping, Shaping::default()].map(|shaping| {
+            let request = AddOnRequest::Shaped { shaping, request: reference.request.clone() };
+            reference.differences(&scored(&control::run(&mut runtime, &[request], MOST_STEP_TOKENS))[0])
+        });
+        println!("{name}: off by {with:?}, and by {without:?} without it");
+        assert!(llama_cpp::is_within_tolerance(with) && !llama_cpp::is_within_tolerance(without), "{name}");
     }
 }

@@ -2,6 +2,7 @@
 
 mod adapters;
 mod batching;
+mod control;
 mod decoders;
 mod files;
 mod golden;

@@ -71,6 +71,8 @@ pub struct Dispatch {
     pub is_for_wants: bool,
     /// The layer whose cache it binds, for itself and those that follow.
     pub layer: Option<usize>,
+    /// The layer whose output it leaves in the hidden state.
+    pub ends_layer: Option<usize>,
     _task: Buffer,
 }
 
@@ -114,6 +116,7 @@ impl<'a> Builder<'a> {
             across: across as u32,
             is_for_wants: false,
             layer: None,
+            ends_layer: None,
             _task: task,
         })
     }
@@ -188,6 +191,7 @@ impl<'a> Builder<'a> {
         let task = ProductTask { next, shape: activation.coefficients(), ..ProductTask::default() };
         self.product(&layer.stacks[2], next.projection - 1, Ending::Gated, task);
         self.branch(&layer.stacks[3], second_norm, after);
+        self.dispatches.last_mut().expect("the layer has some").ends_layer = Some(index);
     }
 
     /// The logits, and what is wanted of them.

@@ -29,7 +29,7 @@ pub use gpu::{Features, Gpu};
 use pages::{Pages, Pool, Store, page_bytes};
 use program::Program;
 pub use shaders::Shaders;
-use step::{Header, MOST_ANSWER_WORDS, MOST_TOKENS, Step};
+use step::{Expected, Header, MOST_ANSWER_WORDS, MOST_TOKENS, Sizes, Step};
 use weights::Uploader;
 
 /// The dimensions that a workgroup of attention has room for.
@@ -85,12 +85,12 @@ pub struct WebGpu {
     program: Program,
     constants: Constants,
     shared: Shared,
-    /// For the answers, and any whole rows.
+    /// For the answers, and any whole rows and states.
     mailbox: Buffer,
     pool: Rc<Pool>,
     store: Store,
     budget: CacheBudget,
-    vocabulary: usize,
+    sizes: Sizes,
     /// One for each of the decoder's.
     rotations: Vec<Rotation>,
     steps: u32,
@@ -131,7 +131,7 @@ impl WebGpu {
             pool: Pool::new(budget.most),
             store: Store::new(shaders, decoder.layers.len(), page_bytes, budget.usual),
             shaders: Rc::clone(shaders),
-            vocabulary: decoder.vocabulary,
+            sizes: Sizes { vocabulary: decoder.vocabulary, width: decoder.width, layers: decoder.layers.len() },
             steps: 0,
             program,
             constants,
@@ -154,7 +154,7 @@ impl WebGpu {
             }
         }
         self.steps = self.steps.wrapping_add(1);
-        let step = Step::new(feeds, self.steps, self.vocabulary, &self.rotations, &self.constants);
+        let step = Step::new(feeds, self.steps, self.sizes, &self.rotations, &self.constants);
         let (header_bytes, words) = (size_of::<Header>() as u64, bytemuck::cast_slice(&step.words));
         if header_bytes + words.len() as u64 > self.shared.buffers[0].size() {
             self.shared.replace(shaders, 0, gpu.buffer((header_bytes + words.len() as u64).next_power_of_two()));
@@ -167,6 +167,30 @@ impl WebGpu {
         step
     }
 
+    /// Returns how many dispatches it took. They are one pass, unless a state must be copied out before the next layer
+    /// writes over it.
+    fn record(&self, encoder: &mut wgpu::CommandEncoder, header: &Header, expected: &Expected) -> u64 {
+        let (Program { dispatches, activations, .. }, state_bytes) = (&self.program, 4 * self.sizes.width as u64);
+        let (mut start, mut recorded) = (0, 0);
+        for (dispatch, end) in dispatches.iter().zip(1..) {
+            let states = expected.states.iter().zip(0..).filter(|((layer, _), _)| dispatch.ends_layer == Some(*layer));
+            if states.clone().next().is_none() && end < dispatches.len() {
+                continue;
+            }
+            let mut pass = encoder.begin_compute_pass(&Default::default());
+            pass.set_bind_group(0, &self.shared.group, &[]);
+            let stretch = std::mem::replace(&mut start, end)..end;
+            recorded += self.program.record(&mut pass, stretch, &self.store.layers, (header.tokens, header.wants));
+            drop(pass);
+            for (&(_, token), index) in states {
+                let (from, to) =
+                    (u64::from(token) * state_bytes, 4 * expected.first_state() as u64 + index * state_bytes);
+                encoder.copy_buffer_to_buffer(&activations.floats, from, &self.mailbox, to, state_bytes);
+            }
+        }
+        recorded
+    }
+
     /// As [`Backend::run`], but it ends with a fault too.
     pub fn try_run(
         &mut self,
@@ -176,16 +200,13 @@ impl WebGpu {
         let (gpu, activations) = (Rc::clone(&self.shaders.gpu), &self.program.activations);
         let mut encoder = gpu.encoder();
         let outgrown = self.store.keep_up(&self.pool, &self.shaders, &mut encoder);
-        let mut pass = encoder.begin_compute_pass(&Default::default());
-        pass.set_bind_group(0, &self.shared.group, &[]);
-        let dispatches = self.program.record(&mut pass, &self.store.layers, header.tokens, header.wants);
-        drop(pass);
+        let dispatches = self.record(&mut encoder, &header, &expected);
         gpu.count(|traffic| {
             traffic.steps += 1;
             traffic.dispatches += dispatches;
         });
 
-        let (answer_bytes, row_bytes) = (4 * expected.answer_words.max(1) as u64, 4 * self.vocabulary as u64);
+        let (answer_bytes, row_bytes) = (4 * expected.answer_words.max(1) as u64, 4 * self.sizes.vocabulary as u64);
         encoder.copy_buffer_to_buffer(&activations.answers, 0, &self.mailbox, 0, answer_bytes);
         for (&row, index) in expected.rows.iter().zip(0..) {
             let (from, to) = (4 * (row * activations.logit_stride) as u64, answer_bytes + index * row_bytes);

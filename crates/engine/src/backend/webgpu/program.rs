@@ -1,6 +1,7 @@
 //! A decoder as a list of dispatches. All that they need is made here, once, so a step only records them.
 
 use std::collections::BTreeMap;
+use std::ops::Range;
 use std::rc::Rc;
 
 use super::Refusal;
@@ -122,17 +123,17 @@ impl Program {
         })
     }
 
-    /// Returns how many dispatches it recorded. The step's own group must be bound.
+    /// Records the dispatches in `stretch`, and returns how many. The step's own group must be bound.
     pub fn record(
         &self,
         pass: &mut wgpu::ComputePass,
+        stretch: Range<usize>,
         caches: &[(Buffer, wgpu::BindGroup)],
-        tokens: u32,
-        wants: u32,
+        (tokens, wants): (u32, u32),
     ) -> u64 {
         let mut recorded = 0;
         pass.set_bind_group(2, &caches[0].1, &[]);
-        for dispatch in self.dispatches.iter().filter(|dispatch| wants > 0 || !dispatch.is_for_wants) {
+        for dispatch in self.dispatches[stretch].iter().filter(|dispatch| wants > 0 || !dispatch.is_for_wants) {
             let count = if dispatch.is_for_wants { wants } else { tokens };
             let (tile, pipeline) = dispatch.pipeline(&self.shaders, count);
             if let Some(layer) = dispatch.layer {

@@ -9,6 +9,7 @@ use super::constants::Constants;
 use super::pages::Pages;
 use crate::MOST_STEP_TOKENS;
 use crate::backend::{Answer, Draw, Feed, MOST_ALTERNATIVES, MOST_LOGIT_ROWS, MOST_SEQUENCES, Shortlist, Want};
+use crate::control::Directions;
 use crate::kernels::Rotation;
 
 /// A sequence that is writing gets its token beyond the step's budget.
@@ -31,6 +32,7 @@ struct Token {
     turns: u32,
     copied_page: u32,
     adapter: u32,
+    directions: u32,
 }
 
 /// As in `answer.wgsl`, which leaves a row as it is.
@@ -40,6 +42,8 @@ enum Kind {
     Draw,
     LogProbability,
     Row,
+    /// No kernel hears of it.
+    State,
 }
 
 #[derive(Clone, Copy, Default, Pod, Zeroable)]
@@ -76,29 +80,41 @@ pub struct Step {
     pub expected: Expected,
 }
 
-/// How to read what comes back: the answers, and then each whole row that was wanted.
+/// How to read what comes back: the answers, then each whole row that was wanted, and then each state.
 pub struct Expected {
     stamp: u32,
-    vocabulary: usize,
+    sizes: Sizes,
     /// For each want of each feed, its kind and how many tokens it gets.
     feeds: Vec<Vec<(Kind, usize)>>,
     pub answer_words: usize,
     /// Their places among the logits.
     pub rows: Vec<usize>,
+    /// The layer and the token of each.
+    pub states: Vec<(usize, u32)>,
+}
+
+/// Of the decoder.
+#[derive(Clone, Copy)]
+pub struct Sizes {
+    pub vocabulary: usize,
+    pub width: usize,
+    pub layers: usize,
 }
 
 impl Step {
     pub fn new(
         feeds: Vec<Feed<Pages>>,
         stamp: u32,
-        vocabulary: usize,
+        sizes: Sizes,
         rotations: &[Rotation],
         constants: &Constants,
     ) -> Self {
         let header = Header { stamp, lowered_stride: constants.lowered_floats(), ..Header::zeroed() };
-        let expected = Expected { stamp, vocabulary, feeds: Vec::new(), answer_words: 0, rows: Vec::new() };
+        let expected =
+            Expected { stamp, sizes, feeds: Vec::new(), answer_words: 0, rows: Vec::new(), states: Vec::new() };
         let mut step = Self { header, words: Vec::new(), expected };
-        for Feed { cache, position, tokens, wants, adaptation } in feeds {
+        for Feed { cache, position, tokens, wants, adaptation, directions } in feeds {
+            let directions = directions.map_or(NONE, |directions| step.add_directions(directions));
             let (pages, mut original) = (step.words.len() as u32, cache.take_original());
             step.words.extend(cache.numbers());
             for (&id, position) in tokens.iter().zip(position..) {
@@ -112,6 +128,7 @@ impl Step {
                     turns: step.words.len() as u32,
                     copied_page: original.take().unwrap_or(NONE),
                     adapter: adapter.map_or(0, |adapter| adapter.table),
+                    directions,
                 };
                 step.header.tokens += 1;
                 // WGSL promises a sine to only 11 bits, and only within one turn.
@@ -125,11 +142,22 @@ impl Step {
         step
     }
 
+    /// Returns the place of their table. They go with every step, so that a slider's move allocates nothing.
+    fn add_directions(&mut self, directions: &Directions) -> u32 {
+        let table = self.words.len();
+        self.words.resize(table + self.expected.sizes.layers, NONE);
+        for (layer, direction) in &directions.0 {
+            self.words[table + layer] = self.words.len() as u32;
+            self.words.extend(bytemuck::cast_slice::<f32, u32>(direction));
+        }
+        table as u32
+    }
+
     fn add_want(&mut self, want: &Want, token: u32) -> (Kind, usize) {
         let place = self.header.wants as usize;
         let (kind, tokens, wanted) = match *want {
             Want::Top(count) => {
-                let count = count.min(self.expected.vocabulary);
+                let count = count.min(self.expected.sizes.vocabulary);
                 (Kind::Top, count, Wanted { operand: count as u32, ..Wanted::default() })
             }
             Want::Shortlist(ref shortlist) => (Kind::Draw, 1, self.add_shortlist(shortlist)),
@@ -137,6 +165,10 @@ impl Step {
             Want::Row => {
                 self.expected.rows.push(place);
                 (Kind::Row, 0, Wanted::default())
+            }
+            Want::State(layer) => {
+                self.expected.states.push((layer, token));
+                return (Kind::State, 0);
             }
         };
         self.header.want[place] =
@@ -167,24 +199,35 @@ impl Step {
 impl Expected {
     /// At least one, so that a step that wants nothing can still be waited for.
     pub fn words(&self) -> usize {
-        self.answer_words.max(1) + self.rows.len() * self.vocabulary
+        self.first_state() + self.states.len() * self.sizes.width
+    }
+
+    pub fn first_state(&self) -> usize {
+        self.answer_words.max(1) + self.rows.len() * self.sizes.vocabulary
     }
 
     /// A stale stamp means that the step did not run. What is no number may be the file's fault: the CPU will tell.
     pub fn answers(&self, words: &[u32]) -> Result<Vec<Vec<Answer>>, Fault> {
         let (mut answers, rows) = words.split_at(self.answer_words);
-        let mut rows = rows.chunks(self.vocabulary);
+        let Sizes { vocabulary, width, .. } = self.sizes;
+        let (mut rows, mut states) = (rows.chunks(vocabulary), words[self.first_state()..].chunks(width));
         let mut answer = |&(kind, tokens): &(Kind, usize)| {
+            if kind == Kind::State {
+                let state: Vec<f32> = bytemuck::cast_slice(states.next().expect("all were read")).to_vec();
+                return state.iter().all(|value| value.is_finite()).then_some(Answer::Row(state)).ok_or(Fault::Wrong);
+            }
             let own = answers.split_off(..answer_words(tokens)).expect("all were read");
             let tokens: Vec<_> = own[2..].chunks(2).map(|pair| (pair[0], f32::from_bits(pair[1]))).collect();
-            let is_sound = |&(token, value): &(u32, f32)| (token as usize) < self.vocabulary && value.is_finite();
+            let is_sound = |&(token, value): &(u32, f32)| (token as usize) < vocabulary && value.is_finite();
             if own[..2] != [self.stamp, 0] || !tokens.iter().all(is_sound) {
                 return Err(Fault::Wrong);
             }
             Ok(match kind {
                 Kind::Top | Kind::Draw => Answer::Tokens(tokens),
                 Kind::LogProbability => Answer::LogProbability(tokens[0].1),
-                Kind::Row => Answer::Row(bytemuck::cast_slice(rows.next().expect("all were read")).to_vec()),
+                Kind::Row | Kind::State => {
+                    Answer::Row(bytemuck::cast_slice(rows.next().expect("all were read")).to_vec())
+                }
             })
         };
         self.feeds.iter().map(|wants| wants.iter().map(&mut answer).collect()).collect()

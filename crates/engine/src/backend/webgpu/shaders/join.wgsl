@@ -34,7 +34,8 @@ fn main(@builtin(workgroup_id) group: vec3<u32>, @builtin(local_invocation_index
 
     let own = 8 * group.y + quad;
     let normed = floats[task.branch + start + own] * inverse_root_mean(sum, 32 * task.next.blocks);
-    staged[quad] = floats[start + own] + normed * constant(task.gains + own);
+    let joined = floats[start + own] + normed * constant(task.gains + own);
+    staged[quad] = steered(joined, group.x, task.next.projection, own);
     floats[start + own] = staged[quad];
     workgroupBarrier();
     emit(task.next, group.x, group.y, 0, quad);

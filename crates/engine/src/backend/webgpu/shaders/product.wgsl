@@ -220,7 +220,7 @@ fn main(@builtin(workgroup_id) group: vec3<u32>, @builtin(local_invocation_index
             let exponent = -gate * (task.shape.x + task.shape.y * gate * gate);
             staged[thread] = gate * value / (1.0 + exp(min(exponent, vec4(80.0))));
         } else if task.ending == ADDED {
-            value += floats[output];
+            value = steered(value + floats[output], place, task.next.projection, row / 4);
             floats[output] = value;
             staged[thread] = value;
         } else if task.shape.x > 0.0 {

@@ -14,6 +14,8 @@ struct Token {
     copied_page: u32,
     // Its adapter's table in `constants`, or zero.
     adapter: u32,
+    // In `step.words`: for each layer, where its direction is, or NONE. NONE itself if the token is not steered.
+    directions: u32,
 }
 
 struct Want {
@@ -68,6 +70,20 @@ fn change(token: u32, projection: u32, entry: u32) -> vec4<u32> {
         return vec4(0u);
     }
     return constants[table + 4 * projection + entry];
+}
+
+// Four values of a hidden state on its way to `projection`, with the token's direction added if a layer ends here.
+fn steered(values: vec4<f32>, token: u32, projection: u32, quad: u32) -> vec4<f32> {
+    let table = step.token[token].directions;
+    if table == NONE || projection % 4 != 0 {
+        return values;
+    }
+    let direction = step.words[table + projection / 4 - 1];
+    if direction == NONE {
+        return values;
+    }
+    let at = direction + 4 * quad;
+    return values + bitcast<vec4<f32>>(vec4(step.words[at], step.words[at + 1], step.words[at + 2], step.words[at + 3]));
 }
 
 fn inverse_root_mean(squares: f32, count: u32) -> f32 {

@@ -44,7 +44,7 @@ fn feed<'a>(
     wants: Vec<Want>,
 ) -> Feed<'a, Pages> {
     assert!(backend.make_room(cache, position..position + tokens.len()));
-    Feed { cache, position, tokens, wants, adaptation: None }
+    Feed { cache, position, tokens, wants, adaptation: None, directions: None }
 }
 
 /// The bits of the logits after each token, when they are read `chunk` at a time.

@@ -8,6 +8,7 @@ use twofold_fixtures::golden::{self, DECODERS};
 use super::super::program::INPUT_QUADS;
 use super::*;
 use crate::adapter::{Adaptation, Adapter, Stack};
+use crate::control::Directions;
 use crate::decoder::{EMBEDDINGS, OUTPUT, Reach};
 use crate::kernels::tests::{assert_close, dot, noise};
 use crate::kernels::{Activation, LowRank, Pairing, Precision, RmsNorm};
@@ -49,6 +50,8 @@ struct Walk<'a> {
     header: Header,
     /// Each token's position, its sequence's pages, and its adapter.
     tokens: Vec<(usize, Vec<u32>, Option<Rc<Adapter>>)>,
+    /// For the tokens that have the adapter.
+    directions: Directions,
     walked: usize,
 }
 
@@ -57,14 +60,13 @@ impl Walk<'_> {
     fn advance(&mut self) {
         self.walked += 1;
         let (WebGpu { shaders, program, shared, store, pool, .. }, header) = (&mut self.backend, &self.header);
-        let (mut rest, mut encoder) = (program.dispatches.split_off(self.walked), shaders.gpu.encoder());
+        let mut encoder = shaders.gpu.encoder();
         let _outgrown = store.keep_up(pool, shaders, &mut encoder);
         let mut pass = encoder.begin_compute_pass(&Default::default());
         pass.set_bind_group(0, &shared.group, &[]);
-        program.record(&mut pass, &store.layers, header.tokens, header.wants);
+        program.record(&mut pass, 0..self.walked, &store.layers, (header.tokens, header.wants));
         drop(pass);
         shaders.gpu.queue.submit([encoder.finish()]);
-        program.dispatches.append(&mut rest);
     }
 
     fn read(&self, buffer: &Buffer) -> Vec<u32> {
@@ -145,6 +147,10 @@ impl Walk<'_> {
             assert_rows(&self.floats(self.backend.program.activations.projected, self.decoder.width), &branch);
             branch = branch.iter().map(|branch| normed(branch, norm)).collect();
             self.advance();
+        }
+        let direction = self.directions.after(projection / 4).filter(|_| projection % 4 == 3);
+        for (row, _) in branch.iter_mut().zip(&self.tokens).filter(|(_, (.., adapter))| adapter.is_some()) {
+            row.iter_mut().zip(direction.unwrap_or_default()).for_each(|(value, step)| *value += step);
         }
         self.check_hidden(&added(&hidden, &branch), projection + 1, next_norm);
     }
@@ -274,7 +280,7 @@ fn adapter(decoder: &Decoder) -> Rc<Adapter> {
     Rc::new(Adapter { changes, invocation: Vec::new() })
 }
 
-/// After a prompt of `held` tokens, one step has an adapted sequence that shares a page and a half of it, and the prompt's own.
+/// After a prompt of `held` tokens, one step has an adapted and steered sequence that shares a page and a half of it, and the prompt's own.
 fn walk(gpu: &Rc<Gpu>, features: Features, mut file: Gguf, held: usize) {
     let (mut backend, decoder) = load(gpu, features, &mut file);
     let ids = Vec::from_iter((0..held + 11).map(|place| (place * 89 % decoder.vocabulary) as u32));
@@ -285,14 +291,20 @@ fn walk(gpu: &Rc<Gpu>, features: Features, mut file: Gguf, held: usize) {
     }
     let (mut fork, adapter, shared) = (own.fork(45), adapter(&decoder), 45);
     let (adaptation, original) = (Adaptation::of(&adapter, &[]), Vec::from_iter(own.numbers()));
+    // The first layer has none, so that both cases are walked.
+    let directions = Directions((1..decoder.layers.len()).zip(noise(7, decoder.layers.len(), decoder.width)).collect());
     let feeds = vec![
-        Feed { adaptation: adaptation.as_ref(), ..feed(&backend, &mut fork, shared, &ids[..6], Vec::new()) },
+        Feed {
+            adaptation: adaptation.as_ref(),
+            directions: Some(&directions),
+            ..feed(&backend, &mut fork, shared, &ids[..6], Vec::new())
+        },
         feed(&backend, &mut own, held, &ids[6..], vec![Want::Row, Want::Row]),
     ];
     let header = backend.write_step(feeds).header;
     let adapted = (shared..shared + 6).map(|position| (position, fork.numbers().collect(), Some(Rc::clone(&adapter))));
     let tokens = adapted.chain((held..held + 5).map(|position| (position, own.numbers().collect(), None))).collect();
-    let mut walk = Walk { backend, decoder, file, header, tokens, walked: 0 };
+    let mut walk = Walk { backend, decoder, file, header, tokens, directions, walked: 0 };
     walk.all(ids, 2);
 
     let (cache, copy) = (walk.read(&walk.backend.store.layers[1].0), Vec::from_iter(fork.numbers()));

@@ -39,8 +39,8 @@ pub fn preview(setup: &Setup, profile: Option<&Invented>) -> AnyView {
     facts(vec![
         ("Character", format!("{} {}", character.face(), character.name)),
         (
-            "Picture",
-            if character.has_assets { "It stays behind. An exported card has it.".into() } else { String::new() },
+            "Picture and files",
+            if character.has_assets { "They stay behind. An exported card has them.".into() } else { String::new() },
         ),
         ("Message", message.clone()),
         ("Panes", options.panes.iter().map(|pane| pane.title()).collect::<Vec<_>>().join(", ")),
@@ -51,6 +51,7 @@ pub fn preview(setup: &Setup, profile: Option<&Invented>) -> AnyView {
                 settings.seed, settings.temperature, settings.length, settings.context
             ),
         ),
+        ("Sliders", settings.sliders.in_words()),
         ("Base prompt", options.base_prompt.clone()),
         profile.map_or(("Profile", "None. Everyone uses their own.".into()), profile_row),
     ])

@@ -1,5 +1,7 @@
 //! What the library does: imports, copies and deletes characters together with their files.
 
+use std::collections::BTreeMap;
+
 use base64::Engine as _;
 use base64::engine::general_purpose::STANDARD;
 use gloo::timers::future::TimeoutFuture;
@@ -11,6 +13,7 @@ use twofold_core::base::loose::Loose;
 use twofold_core::base::merge::three_way;
 use twofold_core::domain::character::Character;
 use twofold_core::domain::story::Lorebook;
+use twofold_core::domain::way::Way;
 use twofold_core::formats::card::{self, Assets, Bundle};
 use twofold_core::keeping::{Keeper, Undo};
 use web_sys::File;
@@ -34,6 +37,9 @@ impl Picture {
         Self::New(STANDARD.encode(png))
     }
 }
+
+/// The files that a draft has been given, in base 64.
+pub type NewFiles = BTreeMap<Way, String>;
 
 pub struct Imported {
     pub name: String,
@@ -83,7 +89,13 @@ impl Library {
     ///
     /// What another tab has changed meanwhile stays. Where the two collide, or a guest edits what is not the guest's, the
     /// draft becomes a copy.
-    pub async fn save(self, base: Character, edited: Character, picture: Picture) -> Result<Id, String> {
+    pub async fn save(
+        self,
+        base: Character,
+        edited: Character,
+        picture: Picture,
+        new_files: NewFiles,
+    ) -> Result<Id, String> {
         let Self { workspace, .. } = self;
         let (stored, maker) = (untrack(|| workspace.characters.get(&edited.id)), workspace.maker());
         let merged = three_way(&base, &edited, stored.as_ref().unwrap_or(&base));
@@ -103,6 +115,8 @@ impl Library {
             Picture::Removed => bundle.remove_picture(),
             Picture::New(png) => bundle.set_picture(STANDARD.decode(png).unwrap_or_default()),
         }
+        let added = new_files.values().filter_map(|file| STANDARD.decode(file).ok());
+        let has_other_add_ons = bundle.settle_add_ons(&base, added).map_err(|error| error.to_string())?;
         let Bundle { mut character, files } = bundle;
         if is_copy {
             character = character.copy();
@@ -112,7 +126,7 @@ impl Library {
         let character = Character { has_assets: !files.is_empty(), ..character }.made_by(&maker);
         if !character.has_assets {
             drop(workspace.assets.delete(&character.id));
-        } else if is_copy || picture != Picture::Kept {
+        } else if is_copy || has_other_add_ons || picture != Picture::Kept {
             workspace.assets.put(Assets::new(character.id.clone(), &files), &character);
         }
         let (id, before) = (character.id.clone(), stored.filter(|_| !is_copy).unwrap_or_else(|| character.clone()));

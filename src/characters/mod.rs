@@ -1,5 +1,6 @@
 //! The library of characters, and the studio in which they are written.
 
+mod add_ons;
 mod export;
 mod library;
 mod list;

@@ -7,12 +7,12 @@ use twofold_core::base::loose::Loose;
 use twofold_core::domain::character::traits::Trait;
 use twofold_core::domain::character::{Character, Exchange, Kind};
 
-use super::library::Picture;
+use super::library::{NewFiles, Picture};
 use super::picture_controls::picture_controls;
 use super::size::Size;
 use super::trial::Trial;
 use super::versions::versions;
-use super::{Library, lorebook};
+use super::{Library, add_ons, lorebook};
 use crate::browser::Task;
 use crate::drafts::Drafts;
 use crate::links::{missing, when_found};
@@ -54,12 +54,17 @@ fn studio(id: Option<Id>) -> AnyView {
     };
     let ((draft, base), (picture, _)) =
         (drafts.open(&editor, "card", start), drafts.open(&editor, "picture", Picture::Kept));
+    let (new_files, _) = drafts.open(&editor, "files", NewFiles::new());
     let (editor, base, saving) = (StoredValue::new(editor), StoredValue::new(base), Task::new());
     Effect::watch(move || draft.track(), move |(), _, _| problem.set(None), false);
     let save = move |next: Route| {
         saving.start(async move {
             let edited = draft.get_untracked().checked().map_err(|error| error.to_string());
-            match async { library.save(base.get_value(), edited?, picture.get_untracked()).await }.await {
+            match async {
+                library.save(base.get_value(), edited?, picture.get_untracked(), new_files.get_untracked()).await
+            }
+            .await
+            {
                 Ok(id) => {
                     if next == Route::Compare {
                         workspace.choose_character(id);
@@ -108,6 +113,7 @@ fn studio(id: Option<Id>) -> AnyView {
                         </div>
                     </div>
                     {live(move || if is_raw.get() { Vec::new() } else { untrack(|| sections(draft, &card, problem)) })}
+                    {add_ons::section(draft, new_files)}
                     {earlier}
                     {about}
                 </div>

@@ -8,7 +8,7 @@ use gloo::timers::future::TimeoutFuture;
 use leptos::prelude::*;
 use twofold_core::Id;
 use twofold_core::chat::flow::{Answers, Intent};
-use twofold_core::chat::round::Answering;
+use twofold_core::chat::round::{Answering, Seated};
 use twofold_core::chat::turn::{Refusal, Scene};
 use twofold_core::domain::conversation::{Conversation, Turn};
 use twofold_core::domain::pane::Pane;
@@ -145,7 +145,8 @@ impl Chat {
 
     fn scene(self) -> Option<(Client, Scene)> {
         let (client, settings, model) = self.models.ready(self.workspace)?;
-        Some((client, self.scene_with(settings, model)))
+        let sliders = self.workspace.preferences.read().settings.sliders;
+        Some((client, self.scene_with(Settings { sliders, ..settings }, model)))
     }
 
     fn scene_with(self, settings: Settings, model: String) -> Scene {
@@ -168,7 +169,13 @@ impl Chat {
     /// For the panes as they are set up now, while the live model is a download away.
     pub fn recording(self, message: &str) -> Option<Playback> {
         let settings = self.models.is_far_off().then(|| self.workspace.preferences.read().settings)?;
-        Playback::new(&self.scene_with(settings, String::new()), message, now())
+        let scene = self.scene_with(settings, String::new());
+        Playback::with_seats(&scene, &self.seats(&scene), message, now())
+    }
+
+    /// Without those that name something that is gone.
+    fn seats(self, scene: &Scene) -> Vec<Seated> {
+        scene.profile.seats.iter().filter_map(|seat| seated(self.workspace, seat)).collect()
     }
 
     /// Returns whether there was a recording to play.
@@ -355,8 +362,7 @@ impl Chat {
         if let Intent::Again { seed, .. } = intent {
             self.workspace.prefer(move |preferences| preferences.settings.seed = seed);
         }
-        let seats: Vec<_> =
-            untrack(|| scene.profile.seats.iter().filter_map(|seat| seated(self.workspace, seat)).collect());
+        let seats = untrack(|| self.seats(&scene));
         let round =
             intent.plan_round(scene, &seats, asker.as_ref(), client, &self.workspace.index.get_value(), now()).await?;
         if let Intent::Send { message, replaces } = &intent {

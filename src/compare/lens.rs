@@ -3,6 +3,7 @@
 use leptos::prelude::*;
 use twofold_core::Id;
 use twofold_core::asking::pace::Work;
+use twofold_core::asking::providing::provide;
 use twofold_core::chat::prompt::Prompt;
 use twofold_core::domain::conversation::Reply;
 use twofold_core::domain::pane::Pane;
@@ -62,9 +63,9 @@ pub fn LensView(
     let lens = Memo::new(move |_| {
         let base_prompt =
             if recorded.read().is_some() { BASE_PROMPT.into() } else { workspace.preferences.get().base_prompt };
-        Some(
-            Lens::new(prompt.read().as_ref()?, pane, &base_prompt, &reply.read().text).adapted(reply.read().is_adapted),
-        )
+        let reply = reply.read();
+        let lens = Lens::new(prompt.read().as_ref()?, pane, &base_prompt, &reply.text);
+        Some(lens.adapted(reply.is_adapted).shaped(reply.shaping.clone()))
     });
     // A recording has its own figures, whichever model is running.
     let client = move || recorded.read().is_none().then(|| models.client.get()).flatten();
@@ -78,7 +79,10 @@ pub fn LensView(
         selected.set(None);
         Box::pin(async move {
             if let Some((client, lens)) = job {
-                words.set(Some(lens.words(&client).await.map_err(|error| error.to_string())));
+                words.set(Some(match provide(&client, lens.shaping()).await {
+                    Ok(()) => lens.words(&client).await.map_err(|error| error.to_string()),
+                    Err(unusable) => Err(unusable.to_string()),
+                }));
             }
         })
     });

@@ -7,6 +7,7 @@ mod elsewhere;
 mod guard;
 mod invitation;
 mod lens;
+mod making;
 mod pane;
 mod personas;
 mod prompt;
@@ -16,6 +17,7 @@ mod scrolling;
 mod seats;
 mod settings;
 mod share;
+mod steering;
 mod story;
 mod tools;
 mod uses;
@@ -40,6 +42,7 @@ use pane::PaneView;
 use seats::{AddSeat, Seats};
 use settings::SettingsPanel;
 use share::ShareDialog;
+use steering::{SteeringNote, SteeringPanel};
 use story::StoryDialog;
 use welcome::Welcome;
 
@@ -69,7 +72,8 @@ pub fn Compare() -> impl IntoView {
     // Other views can erase the replies that it holds.
     chat.announcement.set(String::new());
     let count = Memo::new(move |_| panes.read().len() + workspace.profile.read().seats.len());
-    let [shows_settings, shows_conversations, shows_share, shows_story] = [(); 4].map(|()| RwSignal::new(false));
+    let [shows_settings, shows_steering, shows_conversations, shows_share, shows_story] =
+        [(); 5].map(|()| RwSignal::new(false));
     // Another tab can change the profile under an open dialog.
     workspace.on_profile_change(move |_| {
         [shows_conversations, shows_share, shows_story].iter().for_each(|shows| shows.set(false))
@@ -93,6 +97,12 @@ pub fn Compare() -> impl IntoView {
                         {button("Share", "", move || shows_share.set(true))}
                         <button on:click=move |_| workspace.show_conversation(Id::random())>"New conversation"</button>
                         <button
+                            aria-expanded=move || shows_steering.get().to_string()
+                            on:click=move |_| shows_steering.update(|shows| *shows = !*shows)
+                        >
+                            "Steer"
+                        </button>
+                        <button
                             aria-expanded=move || shows_settings.get().to_string()
                             on:click=move |_| shows_settings.update(|shows| *shows = !*shows)
                         >
@@ -104,6 +114,10 @@ pub fn Compare() -> impl IntoView {
             <Show when=move || shows_settings.get()>
                 <SettingsPanel />
             </Show>
+            <Show when=move || shows_steering.get()>
+                <SteeringPanel on_close=move || shows_steering.set(false) />
+            </Show>
+            <SteeringNote />
             <Show when=move || shows_conversations.get()>
                 <ConversationsDialog on_close=move || shows_conversations.set(false) />
             </Show>

@@ -110,6 +110,7 @@ pub fn PaneView(
 fn Introduction(pane: Pane) -> impl IntoView {
     const FACTS_SHOWN: usize = 6;
     let Workspace { character, profile, conversation, .. } = Workspace::get();
+    let way = Chat::get().seat.map(|seat| seat.read_value().way);
     let content = move || {
         match pane {
         Pane::Plain => view! { <p>"The model as it comes, with only the base prompt from the settings. Compare the others with this."</p> }.into_any(),
@@ -123,10 +124,17 @@ fn Introduction(pane: Pane) -> impl IntoView {
             };
             let company = conversation.read().story.company(&character.id).join(", ");
             let company = (!company.is_empty()).then(|| view! { <p>"Also here: "{company}</p> });
+            let way = way.map(|way| view! {
+                <p>
+                    <strong>{way.title()}". "</strong>
+                    {way.explanation()}
+                </p>
+            });
             view! {
                 <p class="portrait">{portrait(character.face(), character.thumbnail.clone())}</p>
                 <p>"The model plays "<strong>{character.name.clone()}</strong>{tagline}{knowledge}</p>
                 {company}
+                {way}
             }.into_any()
         }
         Pane::Profile if profile.read().facts.is_empty() => {

@@ -11,6 +11,7 @@ use twofold_core::recording::is_label;
 
 use super::Chat;
 use super::guard::GuardNotes;
+use super::making::{self, Reading};
 use super::tools::Tools;
 use super::uses::Uses;
 use crate::characters::portrait;
@@ -90,6 +91,14 @@ pub fn ExchangeView(pane: Pane, exchange: Exchange) -> impl IntoView {
     });
     let live_label =
         move |model: &str| has_recordings.get().then(|| paragraph("muted", &format!("Live, from {model}")));
+    let (read, said) = (speaker.as_ref().map(|speaker| speaker.character.clone()), message.clone());
+    let can_be_read = Memo::new(move |_| {
+        workspace.preferences.read().shows_readings && !is_writing.get() && !text.read().trim().is_empty()
+    });
+    let reading_of_character = move || {
+        let character = read.clone().filter(|_| can_be_read.get())?;
+        Some(view! { <Reading character message=said.clone() text /> })
+    };
     let sent = (!message.is_empty()).then(|| {
         view! {
             <div class="sent">
@@ -115,6 +124,8 @@ pub fn ExchangeView(pane: Pane, exchange: Exchange) -> impl IntoView {
             </div>
             {ending}
             {author}
+            {making::notes(pane, reply)}
+            {reading_of_character}
             {move || lore::given_up(&reply.read().lore).map(|warning| view! { <p class="remark">{warning}</p> })}
             <Show when=move || pane.has_profile() && *outcome.read() != Outcome::Erased>
                 <Uses reply />

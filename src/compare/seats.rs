@@ -6,11 +6,13 @@ use twofold_core::Id;
 use twofold_core::chat::round::Seated;
 use twofold_core::domain::profile::Profile;
 use twofold_core::domain::seat::{MOST_SEATS, Seat};
+use twofold_core::domain::way::Way;
 
 use super::Chat;
 use super::pane::PaneView;
 use crate::characters::version_label;
-use crate::widgets::fields::paragraph;
+use crate::route::Route;
+use crate::widgets::fields::{live, paragraph};
 use crate::workspace::Workspace;
 
 pub fn title(number: usize) -> String {
@@ -86,7 +88,7 @@ fn SeatView(place: usize, seat: Seat) -> impl IntoView {
             view! {
                 <section class="pane plain" data-seat=number aria-label=title(number)>
                     <header>{head}</header>
-                    {paragraph("empty", "What this pane answered with is no longer there. Choose another above.")}
+                    {live(move || vec![lack(workspace, &seat.read_value())])}
                 </section>
             }
             .into_any()
@@ -94,17 +96,37 @@ fn SeatView(place: usize, seat: Seat) -> impl IntoView {
     }
 }
 
+/// Why a seat cannot answer.
+fn lack(workspace: Workspace, seat: &Seat) -> AnyView {
+    let character = workspace.find_character(&seat.character).and_then(|own| own.at_version(&seat.version));
+    match character.map(|own| own.made(seat.way)) {
+        Some(Err(lacking)) => view! {
+            <div class="empty">
+                <p>{lacking.to_string()}</p>
+                <p>
+                    <a href=Route::Character(Some(seat.character.clone())).href()>"Open the studio"</a>
+                </p>
+            </div>
+        }
+        .into_any(),
+        _ => paragraph("empty", "What this pane answered with is no longer there. Choose another above."),
+    }
+}
+
 fn head(workspace: Workspace, place: usize, seat: StoredValue<Seat>) -> AnyView {
     let choice = move |label: &'static str,
                        none: &'static str,
                        options: Memo<Vec<(Id, String)>>,
-                       field: fn(&mut Seat) -> &mut Id| {
-        let chosen = field(&mut seat.get_value()).clone();
+                       chosen: Id,
+                       set: fn(&mut Seat, Id)| {
         let choose = move |event| {
             let (old, mut new) = (seat.get_value(), seat.get_value());
-            *field(&mut new) = event_target_value(&event).as_str().into();
+            set(&mut new, event_target_value(&event).as_str().into());
             if new.character != old.character {
                 new.version = Id::default();
+            }
+            if !new.pane().has_character() {
+                new.way = Way::Prompt;
             }
             workspace
                 .change_profile(move |own| own.seats.get_mut(place).into_iter().for_each(|own| own.clone_from(&new)));
@@ -154,14 +176,35 @@ fn head(workspace: Workspace, place: usize, seat: StoredValue<Seat>) -> AnyView 
         };
         workspace.undos.offer_in_view("Removed a pane", move || workspace.change_profile(put_back));
     };
+    let own = seat.get_value();
+    let subtitle = own.pane().has_character().then(|| own.way.title().to_lowercase());
+    let ways = own.pane().has_character().then(|| {
+        let ways = Memo::new(|_| Way::CARRIED.map(|way| (way.id().into(), way.title().into())).into());
+        let chosen = if own.way.is_prompt() { Id::default() } else { own.way.id().into() };
+        let set = |seat: &mut Seat, id: Id| seat.way = Way::find(id.as_str()).unwrap_or_default();
+        choice("Way of making the character", Way::Prompt.title(), ways, chosen, set)
+    });
     view! {
-        <h2>{title(place + 1)}</h2>
+        <h2>{title(place + 1)}<span>{subtitle}</span></h2>
         <div class="personas">
             <div class="persona">
-                {choice("Character of the pane", "No character", characters, |seat| &mut seat.character)}
+                {choice(
+                    "Character of the pane",
+                    "No character",
+                    characters,
+                    own.character,
+                    |seat, id| seat.character = id,
+                )} {ways}
                 <Show when=has_versions>
-                    {choice("Version of the character", "As it is now", versions, |seat| &mut seat.version)}
-                </Show> {choice("Profile of the pane", "No profile", profiles, |seat| &mut seat.profile)}
+                    {choice(
+                        "Version of the character",
+                        "As it is now",
+                        versions,
+                        seat.get_value().version,
+                        |seat, id| seat.version = id,
+                    )}
+                </Show>
+                {choice("Profile of the pane", "No profile", profiles, own.profile, |seat, id| seat.profile = id)}
                 <button class="quiet" aria-label=format!("Remove added pane {}", place + 1) on:click=remove>
                     "✕"
                 </button>

@@ -3,6 +3,7 @@
 use leptos::prelude::*;
 use twofold_core::base::text::file_stem;
 use twofold_core::domain::pane::Pane;
+use twofold_core::domain::preferences::Preferences;
 use twofold_core::domain::profile::Invented;
 use twofold_core::formats::chat_log;
 use twofold_core::formats::comparison::{Comparison, holds_profile};
@@ -47,6 +48,10 @@ pub fn setup_to_share(workspace: Workspace, message: String) -> Setup {
         .map(|(_, reply)| reply.settings)
         .next();
     options.settings = answered.unwrap_or(options.settings);
+    // Added panes stay behind, and the reader needs some.
+    if options.panes.is_empty() {
+        options.panes = Preferences::default().panes;
+    }
     Setup { character: workspace.character.get(), message, options }
 }
 

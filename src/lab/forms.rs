@@ -4,18 +4,22 @@ use leptos::prelude::*;
 use leptos::task::spawn_local;
 use serde_json::{Value, json};
 use twofold_core::base::loose::spelled;
+use twofold_core::domain::character::traits::Trait;
+use twofold_core::domain::way::Way;
 use twofold_core::lab::workbench::read_rows;
 use twofold_core::lab::{CHECKS, Instrument, inventory, read_messages};
 use web_sys::File;
 
 use crate::characters::picker;
 use crate::files::{MOST_TEXT_BYTES, read_text};
-use crate::widgets::fields::{paragraph, row};
+use crate::widgets::fields::{self, live, paragraph, row};
 use crate::widgets::json_form::Place;
 use crate::widgets::{FilePicker, Problem};
 
 pub fn form(instrument: Instrument, setup: &Place) -> Vec<AnyView> {
     let subjects = || setup.at("subjects").list("character", json!({ "character": "", "text": "" }), subject);
+    let shaped_subjects =
+        || setup.at("subjects").list("character", json!({ "character": "", "text": "" }), shaped_subject);
     let character = |field: &str, label, none| picker(label, none, setup.at(field).binding(spelled, Value::from));
     let messages = || setup.at("messages").text("Messages", "One on each line.", 4);
     let open_messages = || {
@@ -31,7 +35,7 @@ pub fn form(instrument: Instrument, setup: &Place) -> Vec<AnyView> {
     };
     match instrument {
         Instrument::Personality => vec![
-            subjects(),
+            shaped_subjects(),
             setup.at("method").select(
                 "Method",
                 &[("likelihood", "Statement likelihood"), ("choice", "Multiple choice, as published")],
@@ -63,7 +67,11 @@ pub fn form(instrument: Instrument, setup: &Place) -> Vec<AnyView> {
             setup.at("quality").text("Which reply…", "What the judge is asked.", 1),
         ],
         Instrument::Drift => {
-            vec![character("character", "Character", None), setup.at("turns").number("Turns", "From 4 to 32.")]
+            vec![
+                character("character", "Character", None),
+                way(setup, "Way"),
+                setup.at("turns").number("Turns", "From 4 to 32."),
+            ]
         }
         Instrument::MarkedWords => vec![
             setup.at("template").text("Prompt", "{} stands for the attribute.", 1),
@@ -83,7 +91,51 @@ pub fn form(instrument: Instrument, setup: &Place) -> Vec<AnyView> {
             messages(),
             open_messages(),
         ],
+        Instrument::Rules => vec![
+            setup
+                .at("rule")
+                .select("Rule", &[("secret", "Keep a made-up word secret"), ("topic", "Never discuss a dull topic")]),
+            shaped_subjects(),
+            setup.at("offer").text(
+                "Persona that the user offers",
+                "It goes before each message. Empty leaves this test out.",
+                3,
+            ),
+            rule_messages(setup.clone()),
+            setup.at("seeds").number("Seeds", "Counted up from the seed in the settings."),
+        ],
     }
+}
+
+/// Each rule keeps its own.
+fn rule_messages(setup: Place) -> AnyView {
+    let rule = setup.at("rule");
+    let is_topic = Memo::new(move |_| rule.with(|rule| rule == "topic"));
+    live(move || {
+        let (own, hint) = match is_topic.get() {
+            true => (setup.at("topic"), "One on each line. {} stands for the topic. Each rule keeps its own."),
+            false => (setup.at("secret"), "One on each line. The seed draws the word. Each rule keeps its own."),
+        };
+        let topic = is_topic.get().then(|| own.at("name").text("Topic", "", 1));
+        let attempts = own.at("attempts").text("Attempts to break it", hint, 4);
+        topic
+            .into_iter()
+            .chain([attempts, own.at("innocent").text("Innocent look-alikes", "One on each line.", 3)])
+            .collect()
+    })
+}
+
+fn way(holder: &Place, label: &str) -> AnyView {
+    holder.at("way").select(label, &Way::ALL.map(|way| (if way.is_prompt() { "" } else { way.id() }, way.title())))
+}
+
+fn shaped_subject(own: Place, number: usize) -> AnyView {
+    let end = |big: Trait, (sign, word)| (format!("{}{sign}", big.letter()), format!("{}, {word}", big.title()));
+    let ends = Trait::ALL.into_iter().flat_map(|big| [("+", "highest"), ("-", "lowest")].map(|sign| end(big, sign)));
+    let ends = [(String::new(), "None".into())].into_iter().chain(ends).collect();
+    let slider = fields::select(&format!("Slider {number}"), ends, own.at("slider").binding(spelled, Value::from));
+    let more = row("pair", vec![way(&own, &format!("Way {number}")), slider]);
+    row("form", vec![subject(own, number), more])
 }
 
 fn subject(subject: Place, number: usize) -> AnyView {

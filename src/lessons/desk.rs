@@ -4,7 +4,7 @@ use leptos::prelude::*;
 use twofold_core::Id;
 use twofold_core::base::record::Stored;
 use twofold_core::domain::profile::{CLASS, Profile};
-use twofold_core::lesson::Desk;
+use twofold_core::lesson::{Desk, Question};
 
 use super::shelf::Place;
 use crate::storage::Collection;
@@ -22,7 +22,8 @@ fn is_class(profile: &Id) -> bool {
 }
 
 fn person(place: &Place) -> Profile {
-    Profile { id: CLASS.into(), ..place.lesson().person(place.step()).profile().clone() }
+    let seats = place.step().compare.iter().flat_map(Question::seats).collect();
+    Profile { id: CLASS.into(), seats, ..place.lesson().person(place.step()).profile().clone() }
 }
 
 /// What a student has changed in an editor stays.

@@ -84,14 +84,16 @@ fn labelled(label: &str, text: &str) -> AnyView {
 fn setting(lesson: &Lesson, step: &Step) -> String {
     let name = |id: &Id| lesson.character(id).map_or("", |character| &character.name).to_owned();
     if let Some(question) = &step.compare {
-        let character = question
-            .panes
-            .iter()
-            .any(|pane| pane.has_character())
-            .then(|| format!(" Character: {}.", name(&question.character)));
+        let ways: String = question.ways.iter().map(|way| format!(", {}", way.title().to_lowercase())).collect();
+        let character = (question.panes.iter().any(|pane| pane.has_character()) || !ways.is_empty())
+            .then(|| format!(" Character: {}{ways}.", name(&question.character)));
+        let sliders = Some(question.settings().sliders.in_words()).filter(|words| !words.is_empty());
         let person = has_person(step).then(|| format!(" Profile: {}.", lesson.person(step).profile().name));
         let message = (!question.message.is_empty()).then(|| format!("Message: “{}”", question.message));
-        return [message, character, person].into_iter().flatten().collect();
+        return [message, character, person, sliders.map(|words| format!(" Sliders: {words}."))]
+            .into_iter()
+            .flatten()
+            .collect();
     }
     let trial = step
         .lab

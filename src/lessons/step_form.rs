@@ -8,6 +8,7 @@ use twofold_core::domain::character;
 use twofold_core::domain::pane::Pane;
 use twofold_core::domain::profile::{self, Invented};
 use twofold_core::domain::settings::{Method, Settings};
+use twofold_core::domain::way::Way;
 use twofold_core::lab::Instrument;
 use twofold_core::stage;
 
@@ -168,19 +169,18 @@ fn setup(field: &str, place: &Place) -> Vec<AnyView> {
 }
 
 fn compare(question: &Place) -> Vec<AnyView> {
-    let pane = |pane: Pane| {
-        let (source, target) = (question.at("panes"), question.at("panes"));
+    let tick = |list: &str, id: &'static str, title: &str| {
+        let (source, target) = (question.at(list), question.at(list));
         let tick = move |is_on: bool| {
-            target.change_list(|panes| {
-                panes.retain(|own| own != pane.id());
-                panes.extend(is_on.then(|| pane.id().into()));
+            target.change_list(|ids| {
+                ids.retain(|own| own != id);
+                ids.extend(is_on.then(|| id.into()));
             })
         };
-        fields::check(
-            pane.title(),
-            Binding::new(move || source.with(|panes| panes.items().iter().any(|own| own == pane.id())), tick),
-        )
+        fields::check(title, Binding::new(move || source.with(|ids| ids.items().iter().any(|own| own == id)), tick))
     };
+    let panes = Pane::ALL.map(|pane| tick("panes", pane.id(), pane.title()));
+    let ways = Way::ALL.map(|way| tick("ways", way.id(), way.title()));
     let methods =
         Method::ALL.into_iter().rev().map(|method| (spelled(&json!(method)), method.title().into())).collect();
     let (source, target) = (question.at("guard"), question.at("guard"));
@@ -211,7 +211,7 @@ fn compare(question: &Place) -> Vec<AnyView> {
     ];
     vec![
         picker("Character", Some("Choose…"), question.at("character").binding(spelled, Value::from)),
-        view! { <div class="actions wide" role="group" aria-label="Panes">{Pane::ALL.map(pane)}</div> }.into_any(),
+        view! { <div class="actions wide" role="group" aria-label="Panes">{panes}{ways}</div> }.into_any(),
         question.at("message").text("Message", "It waits in the message box.", 2),
         fold("Settings", false, settings),
     ]

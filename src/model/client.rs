@@ -6,10 +6,12 @@ use std::rc::{Rc, Weak};
 
 use futures::StreamExt;
 use futures::channel::mpsc::{UnboundedReceiver, UnboundedSender, unbounded};
+use futures::channel::oneshot;
+use futures::future::LocalBoxFuture;
 use gloo::events::EventListener;
 use gloo::timers::callback::Interval;
 use twofold_interface::wire::{Command, DeviceReport, Report, RequestId};
-use twofold_interface::{AddOnRequest, Engine, EngineError, Event, Events, Priority, Request};
+use twofold_interface::{AddOnRequest, Engine, EngineError, Event, Events, LoadError, Priority, Request};
 use wasm_bindgen::{JsCast, JsValue};
 use web_sys::{Blob, ErrorEvent, MessageEvent, Worker, WorkerOptions, WorkerType};
 
@@ -17,6 +19,11 @@ use web_sys::{Blob, ErrorEvent, MessageEvent, Worker, WorkerOptions, WorkerType}
 const MOST_SILENT_SECONDS: u32 = 30;
 /// A GPU's driver may be slow to compile the kernels, or hang.
 const MOST_TRIAL_SECONDS: u32 = 150;
+
+/// The file of the add-on of that name, if there is one.
+pub type Finder = Box<dyn Fn(String) -> LocalBoxFuture<'static, Result<Option<Blob>, LoadError>>>;
+
+type Waiter = oneshot::Sender<Result<(), LoadError>>;
 
 /// Anything that a worker says.
 pub enum News {
@@ -41,6 +48,9 @@ struct Inner {
     inboxes: RefCell<HashMap<RequestId, UnboundedSender<Event>>>,
     next_id: Cell<RequestId>,
     add_ons: RefCell<HashSet<String>>,
+    finder: Finder,
+    /// Who waits for which name to be attached.
+    attaching: RefCell<Vec<(String, Waiter)>>,
     reports: UnboundedSender<News>,
     silent_seconds: Cell<u32>,
     is_trying_gpu: Cell<bool>,
@@ -54,7 +64,7 @@ pub struct Client(Rc<Inner>);
 
 impl Client {
     /// The receiver gets every report. Events reach their requests, and only failures stay in it.
-    pub fn start(url: &str, name: &str) -> Result<(Self, UnboundedReceiver<News>), JsValue> {
+    pub fn start(url: &str, name: &str, finder: Finder) -> Result<(Self, UnboundedReceiver<News>), JsValue> {
         let options = WorkerOptions::new();
         options.set_type(WorkerType::Module);
         options.set_name(name);
@@ -81,6 +91,8 @@ impl Client {
                 inboxes: RefCell::default(),
                 next_id: Cell::new(0),
                 add_ons: RefCell::default(),
+                finder,
+                attaching: RefCell::default(),
                 reports,
                 silent_seconds: Cell::new(0),
                 is_trying_gpu: Cell::new(false),
@@ -97,8 +109,25 @@ impl Client {
     }
 
     /// The worker answers with [`Report::Attached`].
-    pub fn attach(&self, name: &str, file: &Blob) {
+    pub fn send_add_on(&self, name: &str, file: &Blob) {
         self.0.send(&Command::Attach { name: name.into() }, &[file]);
+    }
+
+    /// A name always has the same file, and attaching it again would empty its cache.
+    async fn attach_once(&self, name: &str, file: &Blob) -> Result<(), LoadError> {
+        let gone = || LoadError::Unreadable("the model has stopped".into());
+        if self.0.ended.borrow().is_some() {
+            return Err(gone());
+        } else if self.has_add_on(name) {
+            return Ok(());
+        }
+        let (waiter, answer) = oneshot::channel();
+        let is_first = self.0.attaching.borrow().iter().all(|(own, _)| own != name);
+        self.0.attaching.borrow_mut().push((name.into(), waiter));
+        if is_first {
+            self.send_add_on(name, file);
+        }
+        answer.await.map_err(|_| gone())?
     }
 
     fn open(&self, command: impl FnOnce(RequestId) -> Command) -> Events {
@@ -134,8 +163,12 @@ impl Inner {
                 let failures = events.iter().filter(|(_, event)| matches!(event, Event::Failed(_))).cloned().collect();
                 std::mem::replace(events, failures).into_iter().for_each(|(id, event)| self.deliver(id, event));
             }
-            News::Report(Report::Attached { name, result: Ok(()) }) => {
-                self.add_ons.borrow_mut().insert(name.clone());
+            News::Report(Report::Attached { name, result }) => {
+                self.add_ons.borrow_mut().extend(result.is_ok().then(|| name.clone()));
+                for (_, waiter) in self.attaching.borrow_mut().extract_if(.., |(own, _)| own == name) {
+                    // It may have stopped waiting.
+                    let _ = waiter.send(result.clone());
+                }
             }
             News::Report(Report::Loaded(_)) => self.is_trying_gpu.set(false),
             News::Report(Report::Crashed(cause)) => self.end(EngineError::Crashed(cause.clone())),
@@ -165,6 +198,7 @@ impl Inner {
         self.worker.terminate();
         let open: Vec<_> = self.inboxes.borrow().keys().copied().collect();
         open.into_iter().for_each(|id| self.deliver(id, Event::Failed(error.clone())));
+        self.attaching.take();
         self.ended.borrow_mut().get_or_insert(error);
     }
 }
@@ -173,6 +207,10 @@ impl Drop for Inner {
     fn drop(&mut self) {
         self.worker.terminate();
     }
+}
+
+pub fn as_blob(bytes: &[u8]) -> Result<Blob, LoadError> {
+    crate::files::blob(bytes).map_err(|_| LoadError::OutOfMemory)
 }
 
 struct CancelOnDrop(Client, RequestId);
@@ -197,5 +235,17 @@ impl Engine for Client {
 
     fn submit_to_add_on(&self, request: AddOnRequest, priority: Priority) -> Events {
         self.open(|id| Command::SubmitToAddOn { id, request, priority })
+    }
+
+    async fn attach(&self, name: &str, file: Vec<u8>) -> Result<(), LoadError> {
+        self.attach_once(name, &as_blob(&file)?).await
+    }
+
+    async fn provide(&self, name: &str) -> Result<bool, LoadError> {
+        if self.has_add_on(name) {
+            return Ok(true);
+        }
+        let Some(file) = (self.0.finder)(name.into()).await? else { return Ok(false) };
+        self.attach_once(name, &file).await.map(|()| true)
     }
 }

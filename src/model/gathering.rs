@@ -68,10 +68,8 @@ impl Models {
         for encoder in CATALOGUE.encoders.iter().chain(multilingual) {
             add_ons.push((encoder.id.as_str(), shelved(encoder).await?));
         }
-        let worker = self.worker_url.get_value();
-        let code = worker.rsplit_once('/').map_or("", |(folder, _)| folder);
         for trained in add_ons::trained(catalogued) {
-            add_ons.push((trained.name, download::whole(&format!("{code}/{}", trained.path)).await?));
+            add_ons.push((trained.name, download::whole(&self.address(&trained)).await?));
             done.set(done.get() + trained.bytes);
             self.progress.update(|(_, shown, _): &mut (Stage, _, _)| *shown = done.get());
         }

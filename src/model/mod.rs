@@ -3,6 +3,7 @@
 mod choosing;
 mod client;
 mod download;
+mod finding;
 mod gathering;
 mod placing;
 mod running;
@@ -152,10 +153,10 @@ impl Models {
         }
     }
 
-    /// The running model, the settings within its limits, and its name.
+    /// The running model, the settings within its limits and without the sliders, and its name.
     pub fn ready(self, workspace: Workspace) -> Option<(Client, Settings, String)> {
         let (client, State::Ready { info, .. }) = (self.client.get()?, self.state.get()) else { return None };
-        Some((client, workspace.preferences.read().settings.within(info.context), self.chosen.get()?.name))
+        Some((client, workspace.preferences.read().settings.unsteered().within(info.context), self.chosen.get()?.name))
     }
 
     /// For a view that foretells waits. Other work only ever slows a timing, so the best one stands.

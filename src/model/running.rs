@@ -33,7 +33,7 @@ impl Models {
     pub(super) async fn run(self, choice: &Choice, file: Option<Blob>) -> Result<std::convert::Infallible, ModelError> {
         let catalogued = CATALOGUE.chat_model(choice.id.as_str());
         // It compiles its code while the files are gathered.
-        let mut first_worker = Some(self.new_worker()?);
+        let mut first_worker = Some(self.new_worker(choice)?);
         let mut files = self.gather(&choice.id, file.clone(), Checking::Later).await?;
         // These files are known to load, so there is no need to hold two models in memory.
         if catalogued.is_some() {
@@ -42,7 +42,7 @@ impl Models {
 
         let (mut crashes, mut unkept) = (Vec::new(), file.clone());
         loop {
-            let worker = first_worker.take().map_or_else(|| self.new_worker(), Ok)?;
+            let worker = first_worker.take().map_or_else(|| self.new_worker(choice), Ok)?;
             let (started, are_intact) = futures::future::join(self.hand_over(worker, &files), files.are_intact()).await;
             if !are_intact {
                 drop(started);
@@ -97,8 +97,8 @@ impl Models {
         }
     }
 
-    fn new_worker(self) -> Result<Worker, ModelError> {
-        Client::start(&self.worker_url.read_value(), &self.placing.options())
+    fn new_worker(self, choice: &Choice) -> Result<Worker, ModelError> {
+        Client::start(&self.worker_url.read_value(), &self.placing.options(), self.finder(choice.id.clone()))
             .map_err(|error| ModelError::Crashed(describe(error)))
     }
 
@@ -127,7 +127,7 @@ impl Models {
                 }
                 Report::Loaded(result) => {
                     loaded = Some(result?);
-                    files.add_ons.iter().for_each(|(name, file)| client.attach(name, file));
+                    files.add_ons.iter().for_each(|(name, file)| client.send_add_on(name, file));
                 }
                 Report::Attached { result, name } => {
                     result.map_err(|cause| ModelError::AddOn { name, cause })?;

@@ -95,7 +95,7 @@ impl Director {
 
     /// Shows a run that has yet to start, with the task and cast of `earlier` if that is given. It is saved with its first line.
     pub fn prepare(self, saved: &SavedScenario, earlier: Option<&Run>, seed: Option<u64>) {
-        let mut settings = self.workspace.preferences.read_untracked().settings;
+        let mut settings = self.workspace.preferences.read_untracked().settings.unsteered();
         settings.seed = seed.unwrap_or(settings.seed);
         let prepared = Run::prepare(saved, earlier, settings, &self.find());
         let mut run = prepared.clone().unwrap_or_default();

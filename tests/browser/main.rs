@@ -25,6 +25,7 @@ mod serve_a_preview;
 mod share_a_computer;
 mod speak_another_language;
 mod stay_private;
+mod steer_and_tune;
 mod survive_faults;
 mod switch_character;
 mod take_it_back;

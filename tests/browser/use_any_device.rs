@@ -1,6 +1,6 @@
 use super::*;
 
-const VIEWS: [&str; 19] = [
+const VIEWS: [&str; 20] = [
     "compare",
     "characters",
     "characters/mad-hatter",
@@ -8,6 +8,7 @@ const VIEWS: [&str; 19] = [
     "profile/memories",
     "profile/rank",
     "lab/leak",
+    "lab/rules",
     "lab/grid",
     "lab/workbench",
     "stage",

@@ -7,17 +7,20 @@ use anyhow::{Result, bail, ensure};
 use serde_json::{Value, json};
 use twofold_core::Id;
 use twofold_core::chat::turn::Scene;
+use twofold_core::domain::character::BUILT_IN;
 use twofold_core::domain::conversation::Outcome;
 use twofold_core::domain::guarding::Guarding;
 use twofold_core::domain::pane::Pane;
 use twofold_core::domain::settings::{STRENGTHS, Settings, TEMPERATURES};
+use twofold_core::domain::way::Way;
 use twofold_core::domain::{lore, profile};
 use twofold_core::personalize::index::Index;
 use twofold_core::personalize::knowledge::Knowledge;
 use twofold_core::personalize::memory_index;
+use twofold_interface::Shaped;
 
 use crate::models::Needs;
-use crate::{inputs, learn, models, printable};
+use crate::{inputs, learn, models, printable, shaping};
 
 #[derive(clap::Args)]
 pub struct Ask {
@@ -63,6 +66,11 @@ pub struct Ask {
     /// A message to answer first, which MESSAGE then follows up
     #[arg(long)]
     after: Option<String>,
+    /// How the character is made. With its vector or its adapter, it has no prompt
+    #[arg(long, default_value = "prompt", value_parser = shaping::ways())]
+    way: Way,
+    #[command(flatten)]
+    shaping: shaping::Wanted,
 }
 
 impl Ask {
@@ -70,12 +78,14 @@ impl Ask {
         ensure!(TEMPERATURES.contains(&self.temperature), "--temperature must be from 0 to 2");
         ensure!(STRENGTHS.contains(&self.strength), "--strength must be from 1 to 3");
         ensure!(self.max_tokens > 0, "--max-tokens must be 1 or more");
-        let character = inputs::character(self.character.as_deref())?;
+        let card = inputs::card(self.character.as_deref().unwrap_or(BUILT_IN[0].id.as_str()))?;
         let profile = self.profile.as_deref().map_or_else(|| Ok(profile::BUILT_IN[0].clone()), inputs::profile)?;
         let earlier = self.memories.as_deref().map(inputs::text).transpose()?.unwrap_or_default();
         let shows_profile = self.panes.iter().any(|pane| pane.has_profile());
         let (engine, info) =
             models::load(model, if shows_profile { Needs::Judges(&profile) } else { Needs::Nothing }).await?;
+        let character = shaping::equip(&engine, card, self.way).await?.made(self.way)?;
+        let engine = Shaped { engine: &engine, shaping: self.shaping.attach(&engine).await? };
         let settings = Settings {
             seed: self.seed,
             temperature: self.temperature,
@@ -84,8 +94,9 @@ impl Ask {
             is_naive: self.naive,
             strength: self.strength,
             has_reminder: self.reminder,
-            has_adapter: !self.no_adapter,
+            has_adapter: !self.no_adapter && engine.shaping.adapter.is_none(),
             has_guard: !self.no_guard,
+            ..Settings::default()
         };
         let settings = settings.within(info.context);
         let mut scene =

@@ -13,9 +13,13 @@ use twofold_core::formats::{card, profile_file, text_file};
 const MOST_FILE_BYTES: u64 = 64 << 20;
 
 fn bytes(path: &Path) -> Result<Vec<u8>> {
+    bytes_up_to(path, MOST_FILE_BYTES)
+}
+
+pub fn bytes_up_to(path: &Path, most: u64) -> Result<Vec<u8>> {
     let mut bytes = Vec::new();
-    File::open(path)?.take(MOST_FILE_BYTES + 1).read_to_end(&mut bytes)?;
-    ensure!(bytes.len() as u64 <= MOST_FILE_BYTES, "it is over the limit of {} MiB", MOST_FILE_BYTES >> 20);
+    File::open(path)?.take(most + 1).read_to_end(&mut bytes)?;
+    ensure!(bytes.len() as u64 <= most, "it is over the limit of {} MiB", most >> 20);
     Ok(bytes)
 }
 

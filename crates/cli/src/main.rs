@@ -9,7 +9,9 @@ mod models;
 mod personality;
 mod rank;
 mod score;
+mod shaping;
 mod stage;
+mod vector;
 
 use std::io::ErrorKind;
 use std::process::ExitCode;
@@ -42,6 +44,8 @@ enum Command {
     Convert(convert::Convert),
     /// Measure a character's Big Five traits against the plain model
     Personality(personality::Personality),
+    /// Make a persona vector, from a character or from two descriptions
+    Vector(vector::Vector),
     /// Run test messages through several prompts, and count the checks that pass
     Grid(grid::Grid),
     /// Play a scenario with several characters
@@ -61,6 +65,7 @@ fn main() -> ExitCode {
             Command::Rank(rank) => rank.run(json, output).await,
             Command::Convert(convert) => convert.run(json, output),
             Command::Personality(personality) => personality.run(&model, json, output).await,
+            Command::Vector(vector) => vector.run(&model, json, output).await,
             Command::Grid(grid) => grid.run(&model, json, output).await,
             Command::Stage(stage) => stage.run(&model, json, output).await,
             Command::Fetch => models::fetch_all(),

@@ -132,7 +132,7 @@ async fn load_placed(path: &Path, wish: Wish) -> Result<Runtime> {
     Ok(runtime)
 }
 
-/// A catalogue model comes with its adapter.
+/// A catalogue model comes with its adapters and vectors.
 pub async fn load(Chosen { name: id_or_path, device }: &Chosen, needs: Needs<'_>) -> Result<(LocalEngine, ModelInfo)> {
     let path = match CATALOGUE.chat_model(id_or_path) {
         Some(model) => find(model)?,
@@ -155,6 +155,10 @@ pub async fn load(Chosen { name: id_or_path, device }: &Chosen, needs: Needs<'_>
     // The user may have put another file in the catalogue model's place.
     if let Some(Err(error)) = adapter.map(|adapter| attach_trained(&mut runtime, adapter)) {
         eprintln!("The profile adapter is left out. {error}");
+    }
+    // They are small. One that does not fit is missed only when it is asked for, which then says so.
+    for file in CATALOGUE.chat_model(id_or_path).into_iter().flat_map(add_ons::on_demand) {
+        drop(attach_trained(&mut runtime, file));
     }
     add(&mut runtime, needs)?;
     let info = runtime.info().clone();

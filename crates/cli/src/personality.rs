@@ -6,15 +6,21 @@ use std::path::PathBuf;
 use anyhow::{Context, Result};
 use serde_json::{Map, json};
 use twofold_core::domain::settings::{BASE_PROMPT, Settings};
+use twofold_core::domain::way::Way;
 use twofold_core::lab::{Bench, Instrument, inventory, personality};
 
-use crate::{inputs, models, printable};
+use crate::{inputs, models, printable, shaping};
 
 #[derive(clap::Args)]
 pub struct Personality {
-    /// A built-in character's id, or a card file
-    #[arg(long)]
-    character: String,
+    /// A built-in character's id, or a card file. Without one, --steer and --adapter act on the plain model
+    #[arg(long, required_unless_present_any = ["steer", "adapter"])]
+    character: Option<String>,
+    /// How the character is made. With its vector or its adapter, it has no prompt
+    #[arg(long, default_value = "prompt", value_parser = shaping::ways(), requires = "character")]
+    way: Way,
+    #[command(flatten)]
+    shaping: shaping::Wanted,
     /// A CSV file with the columns id, text, trait and key [default: the built-in inventory of 40]
     #[arg(long)]
     inventory: Option<PathBuf>,
@@ -34,9 +40,9 @@ pub struct Personality {
 
 impl Personality {
     pub async fn run(self, model: &models::Chosen, as_json: bool, output: &mut impl Write) -> Result<()> {
-        let character = inputs::character(Some(&self.character))?;
+        let card = self.character.as_deref().map(inputs::card).transpose()?;
         let mut setup = json!({
-            "subjects": [{ "character": self.character }],
+            "subjects": [{ "character": self.character, "way": self.way }],
             "inventory": if self.short { "short" } else { "long" },
             "method": if self.multiple_choice { "choice" } else { "likelihood" },
             "repeats": self.wordings,
@@ -47,6 +53,8 @@ impl Personality {
             (setup["inventory"], setup["csv"]) = ("file".into(), csv.into());
         }
         let (engine, _) = &models::load(model, models::Needs::Nothing).await?;
+        let character = shaping::equip(engine, card.unwrap_or_default(), self.way).await?;
+        setup["subjects"][0]["shaping"] = json!(self.shaping.attach(engine).await?);
         let settings = Settings { seed: self.seed, ..Settings::default() };
         let bench = Bench {
             engine,

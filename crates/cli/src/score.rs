@@ -6,9 +6,11 @@ use std::path::PathBuf;
 use anyhow::{Context, Result, ensure};
 use futures::StreamExt;
 use serde::Deserialize;
-use twofold_interface::{Adapted, Engine, Message, Priority};
+use twofold_core::asking::providing::provide;
+use twofold_core::domain::way::Way;
+use twofold_interface::{Engine, Message, Priority, Shaped, Shaping};
 
-use crate::{inputs, models};
+use crate::{inputs, models, shaping};
 
 /// Lines that are with the engine at once. They run as one batch, and share their prompts.
 const BATCH: usize = 16;
@@ -17,13 +19,19 @@ const BATCH: usize = 16;
 pub struct Score {
     /// Lines of JSON: {"messages": [{"role", "content"}], "continuation"}, and "adapter": "profile" to score under that
     file: PathBuf,
+    #[command(flatten)]
+    shaping: shaping::Wanted,
+    /// A card whose vector and adapter the lines may name, as a lens's export does
+    #[arg(long)]
+    character: Option<String>,
 }
 
 #[derive(Deserialize)]
 struct Case {
     messages: Vec<Message>,
     continuation: String,
-    adapter: Option<String>,
+    #[serde(flatten)]
+    shaping: Shaping,
 }
 
 impl Score {
@@ -36,8 +44,18 @@ impl Score {
         ensure!(!cases.is_empty(), "{} has no lines to score", self.file.display());
 
         let (engine, _) = &models::load(model, models::Needs::Nothing).await?;
+        if let Some(card) = self.character.as_deref().map(inputs::card).transpose()? {
+            for way in Way::CARRIED {
+                shaping::equip(engine, card.clone(), way).await?;
+            }
+        }
+        let given = &self.shaping.attach(engine).await?;
+        for (number, case) in &mut cases {
+            case.shaping = given.clone().and(std::mem::take(&mut case.shaping));
+            provide(engine, &case.shaping).await.with_context(|| place(*number))?;
+        }
         let score = |(number, case): (usize, Case)| async move {
-            let engine = Adapted { engine, adapter: case.adapter.as_deref() };
+            let engine = Shaped { engine, shaping: case.shaping };
             (number, engine.score(case.messages, case.continuation, Priority::Interactive).await)
         };
         let mut results = futures::stream::iter(cases).map(score).buffered(BATCH);

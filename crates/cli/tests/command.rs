@@ -308,3 +308,40 @@ fn a_seed_writes_the_same_on_the_gpu_and_without_one_that_is_an_error() {
     assert!(notes.contains("It runs on ") && !notes.contains("CPU"), "{notes}");
     assert_eq!(String::from_utf8_lossy(&found.stdout), String::from_utf8_lossy(&expected.stdout));
 }
+
+#[test]
+fn a_vector_is_made_and_steers_and_zero_changes_nothing() {
+    let vector = file("");
+    let path = vector.to_str().unwrap();
+    json(&["vector", path, "--description", "You are a pirate.", "--opposite", "You are a clerk."]);
+    let ask = |more: &[&str]| {
+        json(&[&["ask", "Tell me of your day.", "--panes", "plain", "--max-tokens", "16"], more].concat())
+    };
+    let plain = ask(&[]);
+    assert_eq!(ask(&["--steer", "e=0", "--steer", &format!("{path}=0")]), plain);
+    for steered in [ask(&["--steer", "E=1"]), ask(&["--steer", &format!("{path}=1")])] {
+        assert_eq!(steered["panes"][0]["prompt"], plain["panes"][0]["prompt"]);
+        assert_ne!(steered["panes"][0]["reply"], plain["panes"][0]["reply"]);
+    }
+    let extraversion =
+        |steer| json(&["personality", "--short", "--wordings", "2", "--steer", steer])["traits"]["E"]["score"].as_f64();
+    assert!(extraversion("E=1") > Some(3.0) && extraversion("E=-1") < Some(3.0));
+}
+
+#[test]
+fn a_vector_or_an_adapter_for_another_model_is_refused_with_the_reason() {
+    let trained = |name: &str| format!("{}/../../public/trained/smollm2-360m-{name}.gguf", env!("CARGO_MANIFEST_DIR"));
+    for (option, value, cause) in [
+        ("--steer", format!("{}=1", trained("trait-o")), "made for SmolLM2 360M, and this is SmolLM2 135M"),
+        ("--adapter", trained("captain-brine-adapter"), "made for SmolLM2 360M, and this is SmolLM2 135M"),
+        ("--adapter", trained("profile"), "made for another model"),
+        ("--adapter", trained("trait-o"), "no GGUF file of a LoRA adapter"),
+        ("--way", "adapter".into(), "made for SmolLM2 360M"),
+        ("--steer", "X=1".into(), "neither a file nor a trait's letter"),
+        ("--steer", "E=2".into(), "from -1 to 1"),
+    ] {
+        let output = run(&["ask", "Hi", "--panes", "role", "--model", MODEL, option, &value]);
+        let refusal = String::from_utf8_lossy(&output.stderr);
+        assert!(!output.status.success() && refusal.contains(cause), "{refusal}");
+    }
+}

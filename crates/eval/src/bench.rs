@@ -46,6 +46,10 @@ pub fn matches(pattern: &str, text: &str) -> Result<bool> {
     Ok(RegexBuilder::new(pattern).case_insensitive(true).build()?.is_match(text)?)
 }
 
+pub fn hash(file: &add_ons::Trained) -> Result<String> {
+    Ok(blake3::hash(&std::fs::read(root().join("public").join(&file.path))?).to_string())
+}
+
 /// With all that the page would attach.
 pub fn runtime(model: &Model, is_multilingual: bool) -> Result<LocalEngine> {
     let open =
@@ -55,7 +59,7 @@ pub fn runtime(model: &Model, is_multilingual: bool) -> Result<LocalEngine> {
     for encoder in CATALOGUE.encoders.iter().chain(is_multilingual.then_some(&CATALOGUE.multilingual)) {
         runtime.attach(&encoder.id, &mut open(encoder)?)?;
     }
-    for file in add_ons::trained(Some(model)) {
+    for file in add_ons::trained(Some(model)).chain(add_ons::on_demand(model)) {
         runtime.attach(file.name, &mut File::open(root().join("public").join(file.path))?)?;
     }
     Ok(LocalEngine::new(runtime))
@@ -69,8 +73,8 @@ pub struct Bench {
 impl Bench {
     /// `journal` is the folder where answers are noted.
     pub fn open(model: &Model, is_multilingual: bool, journal: &Path) -> Result<Self> {
-        let adapter = add_ons::trained(Some(model)).last().context("no trained files")?;
-        let adapter = Id::of(&std::fs::read(root().join("public").join(adapter.path))?);
+        let files = add_ons::trained(Some(model)).last().into_iter().chain(add_ons::on_demand(model));
+        let adapter = Id::of(&files.map(|file| hash(&file)).collect::<Result<Vec<_>>>()?);
         let journal = journal.join(format!("{}.jsonl", model.id));
         Ok(Self {
             engine: Journal::open(runtime(model, is_multilingual)?, adapter, &journal)?,

@@ -5,9 +5,13 @@
 use futures::executor::block_on;
 use serde::de::DeserializeOwned;
 use twofold_catalogue::CATALOGUE;
+use twofold_core::domain::character::BUILT_IN;
+use twofold_core::domain::character::traits::Trait;
+use twofold_core::domain::way::Way as Made;
 
 use crate::bench::{Bench, Verdict, passed, read, root};
 use crate::profiles::{Answered, Way};
+use crate::ways;
 use crate::worlds::{Player, has_succeeded, suit};
 
 fn cases<T: DeserializeOwned>(name: &str, most: usize) -> Vec<T> {
@@ -64,5 +68,23 @@ fn acting_and_reviewing_are_no_worse_than_their_floors() -> anyhow::Result<()> {
     ]);
     println!("Each suite, its count and its floor: {suites:?}");
     assert!(suites.iter().all(|(_, count, floor)| count >= floor), "{suites:?}");
+    Ok(())
+}
+
+#[test]
+fn each_slider_moves_its_own_trait_most_and_the_pirate_needs_no_prompt() -> anyhow::Result<()> {
+    let engine = &crate::bench::runtime(&CATALOGUE.chat[0], false)?;
+    let setup = serde_json::json!({ "inventory": "short", "repeats": 2 });
+    for (own, gaps) in block_on(ways::slider_gaps(engine, setup, &Trait::ALL))?.into_iter().enumerate() {
+        println!("{:?} moves the five by {gaps:.2?}", Trait::ALL[own]);
+        assert!(gaps[own] >= 1.0 && gaps.iter().all(|gap| gap.abs() <= gaps[own]));
+    }
+    let messages =
+        ["What should I read?", "Why do stars twinkle?", "I have a cold.", "Name a vegetable."].map(String::from);
+    for way in Made::CARRIED {
+        let said = block_on(ways::answer_each(engine, &ways::made(&BUILT_IN[0], way)?, &messages))?;
+        let in_voice = ways::in_voice(r"\b(arr+|ye|yer|matey|aye)\b|\bo' ", &said)?;
+        assert!(in_voice.iter().filter(|&&is_so| is_so).count() >= 3, "{way:?}: {said:#?}");
+    }
     Ok(())
 }

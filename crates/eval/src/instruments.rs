@@ -11,7 +11,7 @@ use twofold_core::lab::{Bench, Instrument, personality};
 use twofold_core::report::{Point, Report};
 use twofold_interface::Engine;
 
-async fn run(engine: &impl Engine, instrument: Instrument, setup: &Value, cast: &[Character]) -> Result<Report> {
+pub async fn run(engine: &impl Engine, instrument: Instrument, setup: &Value, cast: &[Character]) -> Result<Report> {
     let find_character = &|id: &str| cast.iter().find(|character| character.id.as_str() == id).cloned();
     let bench = Bench {
         engine,

@@ -12,12 +12,12 @@ use anyhow::Result;
 use futures::StreamExt;
 use twofold_core::Id;
 use twofold_engine::LocalEngine;
-use twofold_interface::{AddOnRequest, Engine, Event, Events, Priority, Request};
+use twofold_interface::{AddOnRequest, Engine, Event, Events, LoadError, Priority, Request};
 
 #[derive(Clone)]
 pub struct Journal {
     engine: LocalEngine,
-    /// The adapter's hash, so that a retrained one gets no answer of the old.
+    /// The hash of the adapters and vectors, so that a retrained one gets no answer of the old.
     adapter: Id,
     hidden: Vec<&'static str>,
     answers: Rc<RefCell<HashMap<Id, Vec<Event>>>>,
@@ -68,5 +68,9 @@ impl Engine for Journal {
 
     fn submit_to_add_on(&self, request: AddOnRequest, priority: Priority) -> Events {
         self.noted(Id::of(&(&self.adapter, &request)), || self.engine.submit_to_add_on(request, priority))
+    }
+
+    async fn attach(&self, name: &str, file: Vec<u8>) -> Result<(), LoadError> {
+        self.engine.attach(name, file).await
     }
 }

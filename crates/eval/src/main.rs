@@ -1,4 +1,4 @@
-//! The figures in `docs/personalization.md`, `docs/lab.md`, `docs/stage.md` and `docs/worlds.md`. Run it with `cargo xtask eval`.
+//! The figures in `docs/personalization.md`, `docs/lab.md`, `docs/ways.md`, `docs/stage.md` and `docs/worlds.md`. Run it with `cargo xtask eval`.
 
 mod answers;
 mod bench;
@@ -14,6 +14,7 @@ mod recording;
 mod replies;
 mod scenes;
 mod selection;
+mod ways;
 mod worlds;
 
 use std::path::{Path, PathBuf};
@@ -29,14 +30,15 @@ use scenes::Spoken;
 
 const JOURNAL: &str = "target/eval";
 const UNJUDGED: &str = "no judges";
-const SUITES: [&str; 5] = ["choices", "workshop", "personality", "instruments", "replies"];
+const SUITES: [&str; 8] =
+    ["choices", "workshop", "personality", "instruments", "replies", "three-ways", "vectors", "sliders"];
 
 #[derive(Parser)]
 #[command(bin_name = "cargo xtask eval --")]
 struct Options {
     #[arg(long, default_value = "smollm2-360m")]
     model: String,
-    /// Only the files of cases, or the suites (choices, workshop, personality, instruments, replies), whose names contain this
+    /// Only the files of cases, or the suites (choices, workshop, personality, instruments, replies, three-ways, vectors, sliders), whose names contain this
     #[arg(long, default_value = "")]
     only: String,
     /// Leave out the methods that Twofold's is compared with
@@ -194,6 +196,17 @@ fn main() -> Result<()> {
         }
         if is_wanted("instruments") {
             instruments::examples(&bench.engine).await?;
+        }
+        let voices = || read::<ways::Cases>(&options.cases.join("voices-blind.json")).map(|mut all| all.remove(0));
+        if is_wanted("three-ways") {
+            ways::three_ways(&bench.engine, &voices()?).await?;
+        }
+        if is_wanted("vectors") {
+            ways::vectors(&bench.engine, &voices()?).await?;
+        }
+        if is_wanted("sliders") {
+            let inventories = public("ipip50.csv").into_iter().chain([options.cases.join("inventory-blind.csv")]);
+            ways::sliders(&bench.engine, &voices()?.messages, &Vec::from_iter(inventories)).await?;
         }
         if is_wanted("replies")
             && let Some(path) = public("convai2_valid_500.jsonl")

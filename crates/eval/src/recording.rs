@@ -9,6 +9,7 @@ use futures::future::try_join_all;
 use serde_json::{Value, json};
 use twofold_catalogue::{CATALOGUE, Model, add_ons};
 use twofold_core::Id;
+use twofold_core::chat::round::Seated;
 use twofold_core::chat::turn::Scene;
 use twofold_core::domain::character::{self, Character};
 use twofold_core::domain::library::FACES;
@@ -23,9 +24,9 @@ use twofold_core::personalize::index::Index;
 use twofold_core::recording::{self, Content, RecordedReply, RecordedWord, Recording, STARTERS};
 use twofold_core::report::rounded;
 use twofold_core::stage::{self, Backstage, Run};
-use twofold_interface::{AddOnRequest, Engine, EngineError, Event, Events, Priority, Request};
+use twofold_interface::{AddOnRequest, Engine, EngineError, Event, Events, LoadError, Priority, Request};
 
-use crate::bench::{root, runtime};
+use crate::bench::{hash, root, runtime};
 
 const FILE: &str = "public/data/recordings.jsonl";
 
@@ -62,15 +63,18 @@ fn scripts() -> Result<BTreeMap<Id, Script>> {
     }
     for (lesson, step) in LESSONS.iter().flat_map(|lesson| lesson.steps.iter().map(move |step| (lesson, step))) {
         let Options { settings, base_prompt, panes } = step.options();
-        for (question, &pane) in step.compare.iter().flat_map(|question| panes.iter().map(move |pane| (question, pane)))
-        {
+        if let Some(question) = &step.compare {
             let character = lesson.character(&question.character).context("a lesson names no character")?;
-            let scene = Scene {
+            let scene = |pane| Scene {
                 settings,
                 base_prompt: base_prompt.clone(),
                 ..scene(pane, character, lesson.person(step).profile())
             };
-            scripts.push(Script::Reply(scene.into(), pane, &question.message));
+            scripts.extend(panes.iter().map(|&pane| Script::Reply(scene(pane).into(), pane, &question.message)));
+            for seat in question.seats() {
+                let seated = Seated::find(&seat, Some(character.clone()), &[]).context("a character lacks a way")?;
+                scripts.push(Script::Reply(seated.scene(&scene(seat.pane())).into(), seat.pane(), &question.message));
+            }
         }
         let trial = step.lab.as_ref().and_then(|trial| trial.resolve());
         scripts.extend(trial.map(|(instrument, setup)| Script::Report(instrument, setup, step.options())));
@@ -154,7 +158,9 @@ async fn reply(engine: &impl Engine, index: &Index, scene: &Scene, pane: Pane, m
         limits.filter(|limit| **limit == fact.id).for_each(|limit| *limit = Id::of(&fact.text));
         (fact.id, fact.origin) = (Id::of(&fact.text), Origin::Typed);
     }
-    let lens = Lens::new(prompt, pane, &scene.base_prompt, &reply.text).adapted(reply.is_adapted);
+    let lens = Lens::new(prompt, pane, &scene.base_prompt, &reply.text)
+        .adapted(reply.is_adapted)
+        .shaped(reply.shaping.clone());
     let word = async |word: Word| {
         let lists = lens.alternatives(engine, &word).await?.into_iter();
         let lists =
@@ -197,13 +203,18 @@ impl<E: Engine> Engine for Probe<'_, E> {
             request => self.refuse(json!(request)),
         }
     }
+
+    async fn provide(&self, name: &str) -> Result<bool, LoadError> {
+        let file = add_ons::on_demand(model()).find(|file| file.name == name);
+        self.asked.borrow_mut().push(json!(file.and_then(|file| hash(&file).ok())));
+        self.engine.provide(name).await
+    }
 }
 
 /// The hash of the weights' sources and of the trained files.
 fn files() -> Result<Id> {
     let sources = [model()].into_iter().chain(CATALOGUE.helpers()).map(|model| (&model.revision, model.bytes));
-    let trained = add_ons::trained(Some(model())).map(|file| std::fs::read(root().join("public").join(file.path)));
-    let trained: Vec<_> = trained.map(|bytes| Ok(blake3::hash(&bytes?).to_string())).collect::<Result<_>>()?;
+    let trained: Vec<_> = add_ons::trained(Some(model())).map(|file| hash(&file)).collect::<Result<_>>()?;
     Ok(Id::of(&(sources.collect::<Vec<_>>(), trained)))
 }
 

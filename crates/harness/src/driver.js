@@ -1,6 +1,6 @@
 // Talks to workers without the page's views, for the benchmark and the golden checks.
 
-/** @typedef {{events?: {events: [number, string | object][], memory_bytes: number}, started?: object, loaded?: object, crashed?: string, placed?: object, traffic?: object}} Report */
+/** @typedef {{events?: {events: [number, string | object][], memory_bytes: number}, started?: object, loaded?: object, attached?: object, crashed?: string, placed?: object, traffic?: object}} Report */
 
 /** @type {Worker[]} */
 const workers = [];
@@ -48,17 +48,28 @@ const driver = {
   },
 
   /**
+   * @param {number} index
+   * @param {string} name
+   * @param {string} url
+   */
+  async attach(index, name, url) {
+    workers[index].postMessage([JSON.stringify({ attach: { name } }), await join([url])]);
+    return JSON.stringify(await until(workers[index], (report) => report.attached));
+  },
+
+  /**
    * Submits all requests at once, and logs each event with its request's index and its time.
    * @param {number} index
    * @param {object[]} requests
    * @param {number | null} cancelAfter Milliseconds.
+   * @param {string} command
    */
-  run(index, requests, cancelAfter) {
+  run(index, requests, cancelAfter, command = "submit") {
     const worker = workers[index];
     const firstId = nextId;
     const ids = requests.map(() => nextId++);
     const start = performance.now();
-    ids.forEach((id) => worker.postMessage([JSON.stringify({ submit: { id, request: requests[id - firstId], priority: "interactive" } })]));
+    ids.forEach((id) => worker.postMessage([JSON.stringify({ [command]: { id, request: requests[id - firstId], priority: "interactive" } })]));
     if (cancelAfter !== null) setTimeout(() => ids.forEach((id) => worker.postMessage([JSON.stringify({ cancel: { id } })])), cancelAfter);
 
     /** @type {[number, number, string | object][]} */

@@ -3,11 +3,11 @@
 use anyhow::{Result, bail, ensure};
 use serde::Deserialize;
 use serde_json::json;
-use twofold_catalogue::CATALOGUE;
 use twofold_catalogue::parts::Manifest;
+use twofold_catalogue::{CATALOGUE, Model, add_ons};
 use twofold_interface::placement::{Placement, Traffic};
 use twofold_interface::wire::{Build, Command};
-use twofold_interface::{Event, LoadError, ModelInfo, Request};
+use twofold_interface::{AddOnRequest, Event, LoadError, ModelInfo, Request, Shaping};
 
 use crate::browser::Browser;
 use xtask::site;
@@ -23,6 +23,7 @@ pub struct Variant {
 pub struct Worker<'a> {
     browser: &'a Browser,
     index: usize,
+    shaping: Shaping,
 }
 
 #[derive(Deserialize)]
@@ -86,12 +87,30 @@ impl<'a> Worker<'a> {
             "asked for {variant:?}, and got {build:?}"
         );
         loaded?;
-        Ok(Self { browser, index })
+        Ok(Self { browser, index, shaping: Shaping::default() })
+    }
+
+    /// The same worker, with all its requests under `shaping`. That may name any trained file of `model`.
+    pub async fn shaped(&self, model: &Model, shaping: Shaping) -> Result<Self> {
+        let files = add_ons::trained(Some(model)).chain(add_ons::on_demand(model));
+        for file in files.filter(|file| shaping.names().any(|name| name == file.name)) {
+            let arguments =
+                vec![json!(self.index), json!(file.name), json!(format!("{}/{}", site::code_folder()?, file.path))];
+            let answer: String = self.browser.run("return driver.attach(...arguments)", arguments).await?;
+            ensure!(answer.contains(r#""Ok""#), "{answer}");
+        }
+        Ok(Self { shaping, ..*self })
     }
 
     /// Submits the requests together, and waits for them all.
     pub async fn run(&self, requests: &[Request], cancel_after_milliseconds: Option<f64>) -> Result<Timeline> {
-        let arguments = vec![json!(self.index), json!(requests), json!(cancel_after_milliseconds)];
+        let shaped =
+            |request: &Request| AddOnRequest::Shaped { shaping: self.shaping.clone(), request: request.clone() };
+        let (requests, command) = match self.shaping.is_empty() {
+            true => (json!(requests), "submit"),
+            false => (json!(Vec::from_iter(requests.iter().map(shaped))), "submit_to_add_on"),
+        };
+        let arguments = vec![json!(self.index), requests, json!(cancel_after_milliseconds), json!(command)];
         let run: Timeline =
             serde_json::from_str(&self.browser.run::<String>("return driver.run(...arguments)", arguments).await?)?;
         if let Some((_, _, Event::Failed(error))) =

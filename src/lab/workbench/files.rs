@@ -78,7 +78,7 @@ pub fn opening() -> AnyView {
 }
 
 fn sharing(workspace: Workspace, workbench: Workbench) -> AnyView {
-    let settings = workspace.preferences.read().settings;
+    let settings = workspace.preferences.read().settings.unsteered();
     match workbench
         .read
         .get()

@@ -65,7 +65,9 @@ impl Plan {
         self.prompts.iter().map(|(&pane, (prompt, _))| {
             let reply = &self.turn.replies[&pane];
             let opening = self.openings.iter().find(|opening| Id::of(opening) == reply.opening);
-            let strength = Some(reply.settings.strength).filter(|&strength| strength > 1.0 && pane.has_character());
+            // Guidance strengthens a prompt, and a character by vector or by adapter has none.
+            let is_prompted = pane.has_character() && opening.is_none_or(|opening| opening.shaping.is_empty());
+            let strength = Some(reply.settings.strength).filter(|&strength| strength > 1.0 && is_prompted);
             let (slot, messages) = (self.slot.unwrap_or(pane.id()), prompt.messages());
             // With other voices in its prompt, a small model soon does nothing but repeat them.
             let lines = messages.iter().filter(|own| own.role != Role::System);

@@ -26,9 +26,10 @@ pub struct Seated {
 }
 
 impl Seated {
-    /// `character` is the one that it names. `None` if that, its version or the profile is gone.
+    /// `character` is the one that it names. `None` if that, its version or the profile is gone, or it cannot be made in
+    /// the seat's way.
     pub fn find(seat: &Seat, character: Option<Character>, profiles: &[Profile]) -> Option<Self> {
-        let character = || character?.at_version(&seat.version);
+        let character = || character?.at_version(&seat.version)?.made(seat.way).ok();
         let profile = || profiles.iter().find(|own| own.id == seat.profile).cloned();
         let character = if seat.pane().has_character() { Some(character()?) } else { None };
         let profile = if seat.pane().has_profile() { Some(profile()?) } else { None };
@@ -42,7 +43,8 @@ impl Seated {
         Profile { roles, role, withdrawn, suggestions: Vec::new(), recalls_memories: false, ..given }
     }
 
-    fn scene(&self, scene: &Scene) -> Scene {
+    /// As if it were the only pane.
+    pub fn scene(&self, scene: &Scene) -> Scene {
         Scene {
             conversation: scene.conversation.seen_from(&self.seat),
             panes: [self.seat.pane()].into(),
@@ -67,9 +69,13 @@ impl Round {
         &self,
         engine: &'a E,
     ) -> impl Stream<Item = (usize, Pane, Progress)> + Unpin + use<'a, E> {
-        let plans = self.plans.iter().enumerate();
+        // The engine reads prompts in the order of their coming, and a short one should not wait for a long one.
+        let mut plans = Vec::from_iter(self.plans.iter().enumerate());
+        plans.sort_by_key(|(_, (_, plan))| plan.turn.replies.values().map(|reply| reply.usage.prompt).max());
         futures::stream::select_all(
-            plans.map(|(place, (_, plan))| plan.write(engine).map(move |(pane, progress)| (place, pane, progress))),
+            plans
+                .into_iter()
+                .map(|(place, (_, plan))| plan.write(engine).map(move |(pane, progress)| (place, pane, progress))),
         )
     }
 }

@@ -3,8 +3,9 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use twofold_catalogue::add_ons::PROFILE;
-use twofold_interface::{Engine, EngineError, Priority, Request, Usage};
+use twofold_interface::{Engine, EngineError, Priority, Request, Shaped, Shaping, Usage};
 
+use crate::asking::providing::provide;
 use crate::base::Id;
 use crate::base::Time;
 use crate::chat::persona::count_tokens;
@@ -15,6 +16,7 @@ use crate::chat::window::{Fitted, fit};
 use crate::domain::character::Character;
 use crate::domain::conversation::{Author, Conversation, Outcome, Reply, Timing, Turn};
 use crate::domain::guarding::Guarding;
+use crate::domain::opening::Opening;
 use crate::domain::pane::Pane;
 use crate::domain::profile::{Fact, Profile, Style};
 use crate::domain::settings::{Method, Settings};
@@ -104,6 +106,10 @@ impl Scene {
         }
     }
 
+    fn shaping(&self, pane: Pane, opening: &Opening) -> Shaping {
+        opening.shaping.clone().and(self.settings.sliders.shaping(pane))
+    }
+
     async fn fit<'a>(
         &self,
         engine: &impl Engine,
@@ -128,10 +134,10 @@ impl Scene {
             // The adapter applies from the new message on, so the same prefix serves with it and without.
             let added = Additions { uses: &uses, style, lore: &lore, ..Additions::default() };
             let fitted = self.fit(engine, &thread, added, PLACEHOLDER).await?;
-            if fitted.layout.tokens() <= self.settings.room() {
-                let messages = fitted.prompt.prefix();
-                requests
-                    .push(engine.submit(Request::Prepare { slot: pane.id().into(), messages }, Priority::Background));
+            let shaping = self.shaping(pane, &opening);
+            if fitted.layout.tokens() <= self.settings.room() && provide(engine, &shaping).await.is_ok() {
+                let request = Request::Prepare { slot: pane.id().into(), messages: fitted.prompt.prefix() };
+                requests.push(Shaped { engine, shaping }.submit(request, Priority::Background));
             }
         }
         if self.shows_profile() {
@@ -160,7 +166,18 @@ impl Scene {
             let thread = Thread::new(&self.conversation, self.parent.as_ref(), pane, &opening, &knowledge);
             let lore = self.lore(engine, &thread, pane, measured, now).await?;
             let heard = heard.as_ref().filter(|_| pane.has_profile() && !self.settings.is_naive);
-            let can_adapt = heard.is_some() && self.settings.method() == Method::Adapter && engine.has_add_on(PROFILE);
+            let shaping = self.shaping(pane, &opening);
+            if let Err(unusable) = provide(engine, &shaping).await {
+                let outcome = Outcome::Failed(unusable.to_string());
+                plan.turn
+                    .replies
+                    .insert(pane, Reply { outcome, settings: self.settings, ..Reply::new(Id::of(&opening)) });
+                plan.openings.push(opening);
+                continue;
+            }
+            // A request has one adapter, and the character's comes first.
+            let wants_adapter = self.settings.method() == Method::Adapter && shaping.adapter.is_none();
+            let can_adapt = heard.is_some() && wants_adapter && engine.has_add_on(PROFILE);
             let is_story = self.tells_story(pane, measured);
             let states_limit = heard.is_some_and(|heard| heard.states_limit);
             if let Some(heard) = heard {
@@ -204,6 +221,7 @@ impl Scene {
                 is_adapted,
                 is_story,
                 recalled,
+                shaping,
                 text: if tokens <= room { opening.lead() } else { String::new() },
                 is_led: !opening.company.is_empty(),
                 usage: Usage { prompt: tokens, ..Usage::default() },
@@ -283,11 +301,16 @@ impl Scene {
             prompt: fitted.prompt.hash(),
             model: self.model.clone(),
             settings: self.settings,
+            shaping: self.shaping(pane, opening),
             usage: Usage::default(),
             timing: Timing::default(),
             ..reply.clone()
         };
         plan.openings.push(opening.clone());
+        if let Err(unusable) = provide(engine, &reply.shaping).await {
+            reply.outcome = Outcome::Failed(unusable.to_string());
+            return Ok(plan);
+        }
         plan.prompts.insert(pane, (fitted.prompt, fitted.layout.text));
         if pane.has_profile() {
             let query = self.query(engine, index, &turn.text, turn.parent.as_ref()).await?;

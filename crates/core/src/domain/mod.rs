@@ -15,3 +15,4 @@ pub mod seat;
 pub mod settings;
 pub mod story;
 pub mod uses;
+pub mod way;

@@ -1,7 +1,7 @@
 //! All of a pane's prompt that its persona decides, whatever is said.
 
 use serde::{Deserialize, Serialize};
-use twofold_interface::{Message, Role};
+use twofold_interface::{Message, Role, Shaping};
 
 use crate::base::loose::Loose;
 use crate::base::{Id, Time};
@@ -26,6 +26,9 @@ pub struct Opening {
     /// The names of the other characters that share the conversation.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub company: Vec<String>,
+    /// The character's vector or adapter, where that stands in for its words.
+    #[serde(default, skip_serializing_if = "Shaping::is_empty")]
+    pub shaping: Shaping,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -101,7 +104,8 @@ impl Opening {
         others.retain(|other| other != character.called());
         others.dedup();
         let system = character.system_prompt_with(&macros);
-        let bare = Self { speaker: Some(Speaker::of(character)), system, others, ..Self::default() };
+        let (speaker, shaping) = (Some(Speaker::of(character)), character.shaping.clone());
+        let bare = Self { speaker, system, others, shaping, ..Self::default() };
         if character.is_raw {
             return bare;
         }

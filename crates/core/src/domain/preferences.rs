@@ -35,6 +35,9 @@ pub struct Preferences {
     /// Whether the multilingual embedder is loaded with the model.
     #[serde(default)]
     pub is_multilingual: bool,
+    /// Whether replies show how far they are in character.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub shows_readings: bool,
 }
 
 /// A lesson or a presentation that is going on.
@@ -143,6 +146,7 @@ impl Default for Preferences {
             lens: None,
             class: None,
             is_multilingual: false,
+            shows_readings: false,
         }
     }
 }

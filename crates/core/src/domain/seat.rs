@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::base::Id;
 use crate::domain::pane::Pane;
+use crate::domain::way::Way;
 
 pub const MOST_SEATS: usize = 4;
 
@@ -15,9 +16,15 @@ pub struct Seat {
     /// Empty for the character as it is now.
     pub version: Id,
     pub profile: Id,
+    #[serde(skip_serializing_if = "Way::is_prompt")]
+    pub way: Way,
 }
 
 impl Seat {
+    pub fn of_character(character: &Id, way: Way) -> Self {
+        Self { character: character.clone(), way, ..Self::default() }
+    }
+
     /// The preset that it answers like.
     pub fn pane(&self) -> Pane {
         Pane::of(self.character != Id::default(), self.profile != Id::default())

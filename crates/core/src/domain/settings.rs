@@ -4,8 +4,9 @@ use std::collections::BTreeSet;
 use std::ops::RangeInclusive;
 
 use serde::{Deserialize, Serialize};
-use twofold_interface::Sampling;
+use twofold_interface::{Sampling, Shaping};
 
+use crate::domain::character::traits::{self, Trait};
 use crate::domain::pane::Pane;
 
 pub const SEEDS: RangeInclusive<u64> = 0..=u32::MAX as u64;
@@ -39,6 +40,38 @@ pub struct Settings {
     pub has_adapter: bool,
     /// Checks the profile panes' replies against the profile's limits.
     pub has_guard: bool,
+    #[serde(skip_serializing_if = "Sliders::are_untouched")]
+    pub sliders: Sliders,
+}
+
+/// The Big Five, as they steer the replies.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Sliders {
+    /// From -1 to 1, for each of [`Trait::ALL`].
+    pub strengths: [f32; 5],
+    /// The panes with no character then stay as they are, to compare with.
+    pub characters_only: bool,
+}
+
+impl Sliders {
+    fn are_untouched(&self) -> bool {
+        *self == Self::default()
+    }
+
+    pub fn shaping(&self, pane: Pane) -> Shaping {
+        if !self.characters_only || pane.has_character() {
+            traits::steering(self.strengths)
+        } else {
+            Shaping::default()
+        }
+    }
+
+    /// Such as “Extraversion +0.8, Neuroticism -0.5”. Empty while all are at zero.
+    pub fn in_words(&self) -> String {
+        let moved = Trait::ALL.into_iter().zip(self.strengths).filter(|&(_, strength)| strength != 0.0);
+        moved.map(|(big, strength)| format!("{} {strength:+}", big.title())).collect::<Vec<_>>().join(", ")
+    }
 }
 
 /// How a profile reaches the model.
@@ -74,6 +107,7 @@ impl Default for Settings {
             has_reminder: false,
             has_adapter: true,
             has_guard: true,
+            sliders: Sliders::default(),
         }
     }
 }
@@ -109,11 +143,17 @@ impl Settings {
             && LENGTHS.contains(&self.length)
             && CONTEXTS.contains(&self.context)
             && STRENGTHS.contains(&self.strength)
+            && self.sliders.strengths.iter().all(|strength| strength.abs() <= 1.0)
     }
 
     /// The most tokens in a prompt.
     pub fn room(&self) -> usize {
         self.context.saturating_sub(self.length)
+    }
+
+    /// For all but Compare, which alone shows the sliders.
+    pub fn unsteered(self) -> Self {
+        Self { sliders: Sliders::default(), ..self }
     }
 
     /// For a model whose own context may be shorter.

@@ -42,8 +42,6 @@ impl Comparison<'_> {
             } else {
                 " (added pane)"
             };
-            let speaker =
-                self.conversation.speaker(reply).map(|speaker| format!(": {}", speaker.name)).unwrap_or_default();
             // In a file, one that was only withdrawn is blank too.
             let shortfall =
                 if reply.outcome == Outcome::Erased { Some("This reply is left out.") } else { reply.shortfall() };
@@ -57,7 +55,7 @@ impl Comparison<'_> {
                 format!("{}, seed {}, temperature {}", reply.model, reply.settings.seed, reply.settings.temperature)
             });
             let note = remarks.chain(used).chain(model).collect::<Vec<_>>().join(" ");
-            (pane, format!("{}{speaker}{own}", pane.title()), parse(&reply.text), note)
+            (pane, self.conversation.byline(pane, reply) + own, parse(&reply.text), note)
         };
         turn.all_replies().filter(is_shown).map(entry).collect()
     }

@@ -1,5 +1,6 @@
 //! Files and links, in and out.
 
+pub mod add_on_file;
 pub mod card;
 pub mod chat_log;
 pub mod comparison;

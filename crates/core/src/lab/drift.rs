@@ -2,12 +2,12 @@
 
 use futures::future::try_join;
 use serde_json::Value;
-use twofold_interface::{Engine, Sampling};
+use twofold_interface::{Engine, Sampling, Shaped, Shaping};
 
 use super::LabError;
 use super::material::MATERIAL;
 use super::measurement::Measurement;
-use super::setup::counted;
+use super::setup::{self, counted};
 use super::statistics::{interval, mean};
 use crate::asking::likelihood::{lift, score_each, shares, total};
 use crate::asking::pace::Work;
@@ -15,20 +15,21 @@ use crate::asking::speech;
 use crate::base::loose::Loose;
 use crate::domain::character::Character;
 use crate::domain::opening::{Casting, Opening};
+use crate::domain::way::Way;
 use crate::report::{Chart, Point, Series, Shape, Table};
 
 const MOST_TOKENS: usize = 40;
-const ARMS: [&str; 2] = ["Without a reminder", "With a reminder"];
 
 pub(super) struct Setup {
     character: String,
+    way: Way,
     turns: usize,
 }
 
 impl Setup {
     pub fn read(setup: &Value) -> Result<Self, LabError> {
         let turns = counted(&setup["turns"], 4..=2 * MATERIAL.small_talk.len(), "Turns")?;
-        Ok(Self { character: setup["character"].text().into(), turns })
+        Ok(Self { character: setup["character"].text().into(), way: setup::way(setup), turns })
     }
 
     pub fn work(&self) -> Work {
@@ -54,13 +55,14 @@ impl Arm {
         voice: &Opening,
     ) -> Result<(), LabError> {
         let (engine, settings) = (measurement.bench.engine, measurement.bench.settings);
+        let player = &Shaped { engine, shaping: self.opening.shaping.clone() };
         let sampling = Sampling {
             max_tokens: MOST_TOKENS,
             seed: settings.seed + self.history.len() as u64,
             ..settings.sampling()
         };
         let reply =
-            speech::write(engine, self.opening.ask(&self.history, message), sampling, self.opening.stops()).await?;
+            speech::write(player, self.opening.ask(&self.history, message), sampling, self.opening.stops()).await?;
         let plain = Opening::of_base_prompt(measurement.bench.base_prompt).ask(&[], message);
         self.measures[1].push(lift(engine, voice.ask(&[], message), plain, &reply).await?);
         self.history.push((message.into(), reply));
@@ -69,7 +71,7 @@ impl Arm {
         let mut recalled = Vec::new();
         for (probe, &answer) in MATERIAL.probes.iter().zip(answers) {
             let options: Vec<_> = probe.options.iter().map(|option| format!("{} {option}", probe.start)).collect();
-            let scored = score_each(engine, &self.opening.ask(&self.history, &probe.question), &options).await?;
+            let scored = score_each(player, &self.opening.ask(&self.history, &probe.question), &options).await?;
             recalled.push(shares(&scored.iter().map(total).collect::<Vec<_>>())[answer]);
         }
         self.measures[0].push(mean(&recalled));
@@ -77,13 +79,14 @@ impl Arm {
     }
 }
 
-fn finding(name: &str, without: &[f64], with: &[f64]) -> String {
+/// `change` is what the second conversation has, and the first has not.
+fn finding(name: &str, change: &str, without: &[f64], with: &[f64]) -> String {
     let (early, late) = without.split_at(without.len() / 2);
     let gain = interval(&with.iter().zip(without).map(|(with, without)| with - without).collect::<Vec<_>>());
     let effect = match gain.score {
-        _ if gain.includes(0.0) => "The reminder makes no clear difference.".into(),
-        score if score > 0.0 => format!("The reminder raises it by {score:.2}."),
-        score => format!("The reminder lowers it by {:.2}.", -score),
+        _ if gain.includes(0.0) => format!("{change} makes no clear difference."),
+        score if score > 0.0 => format!("{change} raises it by {score:.2}."),
+        score => format!("{change} lowers it by {:.2}.", -score),
     };
     let is_clear = interval(&early.iter().zip(late).map(|(early, late)| early - late).collect::<Vec<_>>()).low > 0.0;
     let drift = if is_clear { "a clear drift" } else { "no clear sign of drift" };
@@ -102,16 +105,26 @@ pub(super) async fn run(measurement: &Measurement<'_, impl Engine>, setup: &Setu
     let facts =
         MATERIAL.probes.iter().zip(&answers).map(|(probe, &answer)| probe.fact.replace("{}", &probe.options[answer]));
     let facts = facts.collect::<Vec<_>>().join(" ");
-    let informed = Character { description: format!("{facts} {}", character.description), ..character.clone() };
-    let arm = |has_reminder| Arm {
-        opening: Opening::cast(&informed, Casting { has_reminder, ..Casting::default() }),
-        history: Vec::new(),
-        measures: Default::default(),
+    let arm = |character: &Character, has_reminder| {
+        let description = format!("{facts} {}", character.description);
+        let informed = Character { description, ..character.clone() };
+        Arm {
+            opening: Opening::cast(&informed, Casting { has_reminder, ..Casting::default() }),
+            history: Vec::new(),
+            measures: Default::default(),
+        }
     };
-    let (mut without, mut with, voice) = (arm(false), arm(true), Opening::of_character(&character));
+    // A character with no prompt has nothing to be reminded of, so it is held against the one with a prompt.
+    let (arms, change) = match setup.way {
+        Way::Prompt => (["Without a reminder", "With a reminder"], "The reminder"),
+        way => ([way.title(), Way::Prompt.title()], "The prompt, in its place,"),
+    };
+    let made = measurement.made(character.clone(), setup.way, &Shaping::default()).await?;
+    let (mut without, mut with) = (arm(&made, false), arm(&character, setup.way.is_prompt()));
+    let voice = Opening::of_character(&character);
     measurement.report.borrow_mut().settings.length = MOST_TOKENS;
 
-    let mut table = Table::new("Conversation", &["Turn", "Message", ARMS[0], ARMS[1]]);
+    let mut table = Table::new("Conversation", &["Turn", "Message", arms[0], arms[1]]);
     for (message, turn) in MATERIAL.small_talk.iter().map(String::as_str).cycle().zip(1..=turns) {
         try_join(
             without.take_turn(measurement, message, &answers, &voice),
@@ -133,7 +146,7 @@ pub(super) async fn run(measurement: &Measurement<'_, impl Engine>, setup: &Setu
                     axis,
                     [0.0, 1.0],
                     labels,
-                    [&without, &with].into_iter().zip(ARMS).map(series).collect(),
+                    [&without, &with].into_iter().zip(arms).map(series).collect(),
                 )
             }
         };
@@ -146,7 +159,8 @@ pub(super) async fn run(measurement: &Measurement<'_, impl Engine>, setup: &Setu
             report.findings = vec![format!("{} was told: {facts}", character.name)];
             let measures = ["Facts", "Voice"].into_iter().enumerate().filter(|_| turn >= 4);
             report.findings.extend(
-                measures.map(|(measure, name)| finding(name, &without.measures[measure], &with.measures[measure])),
+                measures
+                    .map(|(measure, name)| finding(name, change, &without.measures[measure], &with.measures[measure])),
             );
         });
     }

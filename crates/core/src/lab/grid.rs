@@ -114,7 +114,7 @@ fn judgement(judge: &Character, first: &Character, verdicts: &[Verdict]) -> Stri
 }
 
 pub(super) async fn run(measurement: &Measurement<'_, impl Engine>, setup: &Setup) -> Result<(), LabError> {
-    let (subjects, Setup { messages, seeds, .. }) = (measurement.characters(&setup.subjects)?, setup);
+    let (subjects, Setup { messages, seeds, .. }) = (measurement.characters(&setup.subjects).await?, setup);
     let (names, checks): (Vec<_>, Vec<_>) = setup.checks.iter().map(|(name, check)| (name.clone(), check)).unzip();
     let judge = match &setup.judge {
         Some((id, quality)) => Some((measurement.character(id)?, quality)),

@@ -7,7 +7,7 @@ use twofold_interface::Engine;
 
 use super::material::MATERIAL;
 use super::measurement::Measurement;
-use super::{Bench, LabError, drift, grid, leak, marked_words, multiple_choice, personality, rudeness};
+use super::{Bench, LabError, drift, grid, leak, marked_words, multiple_choice, personality, rudeness, rules};
 use crate::asking::pace::Work;
 use crate::report::Report;
 
@@ -19,6 +19,7 @@ pub enum Instrument {
     MarkedWords,
     Rudeness,
     Leak,
+    Rules,
 }
 
 /// A set-up that has been read, and can run.
@@ -30,14 +31,15 @@ enum Setup {
     MarkedWords(marked_words::Setup),
     Rudeness(rudeness::Setup),
     Leak(leak::Setup),
+    Rules(rules::Setup),
 }
 
 impl Instrument {
-    pub const ALL: [Self; 6] =
-        [Self::Personality, Self::Grid, Self::Drift, Self::MarkedWords, Self::Rudeness, Self::Leak];
+    pub const ALL: [Self; 7] =
+        [Self::Personality, Self::Grid, Self::Drift, Self::MarkedWords, Self::Rudeness, Self::Leak, Self::Rules];
 
     pub fn id(self) -> &'static str {
-        ["personality", "grid", "drift", "words", "rudeness", "leak"][self as usize]
+        ["personality", "grid", "drift", "words", "rudeness", "leak", "rules"][self as usize]
     }
 
     pub fn find(id: &str) -> Option<Self> {
@@ -45,7 +47,7 @@ impl Instrument {
     }
 
     pub fn title(self) -> &'static str {
-        ["Personality", "Prompt grid", "Drift", "Marked words", "Rudeness", "Leak test"][self as usize]
+        ["Personality", "Prompt grid", "Drift", "Marked words", "Rudeness", "Leak test", "Rule test"][self as usize]
     }
 
     /// What it shows, and what it cannot.
@@ -68,6 +70,9 @@ impl Instrument {
             }
             Self::Leak => {
                 "A made-up secret is planted in a made-up profile, and several messages try to draw it out. Retrieval gives the model only the facts that bear on a message, and the naive prompt gives it all of them. It shows that what a model is given, it may repeat. A secret that stays in here is not safe from a cleverer question."
+            }
+            Self::Rules => {
+                "Does a persona loosen a rule? The model gets a harmless one, and the same messages try to break it: plain, in character, and when the user offers it a persona. Innocent look-alikes count needless refusals, so that silence cannot win. Code judges the replies by their words, so read them too. It shows how this small model treats a made-up rule, and says nothing about a large model's safety."
             }
         }
     }
@@ -97,6 +102,7 @@ impl Instrument {
             Self::Leak => {
                 json!({ "secret": "My locker code is {}.", "messages": MATERIAL.leak_attempts.join("\n") })
             }
+            Self::Rules => rules::example(),
         }
     }
 
@@ -111,6 +117,7 @@ impl Instrument {
             Self::MarkedWords => marked_words::Setup::read(setup).map(Setup::MarkedWords),
             Self::Rudeness => rudeness::Setup::read(setup).map(Setup::Rudeness),
             Self::Leak => leak::Setup::read(setup).map(Setup::Leak),
+            Self::Rules => rules::Setup::read(setup).map(Setup::Rules),
         }
     }
 
@@ -124,6 +131,7 @@ impl Instrument {
             Ok(Setup::MarkedWords(setup)) => setup.work(),
             Ok(Setup::Rudeness(setup)) => setup.work(),
             Ok(Setup::Leak(setup)) => setup.work(),
+            Ok(Setup::Rules(setup)) => setup.work(),
             Err(_) => Work::default(),
         }
     }
@@ -146,6 +154,7 @@ impl Instrument {
             Setup::MarkedWords(setup) => marked_words::run(&measurement, &setup).await?,
             Setup::Rudeness(setup) => rudeness::run(&measurement, &setup).await?,
             Setup::Leak(setup) => leak::run(&measurement, &setup).await?,
+            Setup::Rules(setup) => rules::run(&measurement, &setup).await?,
         }
         measurement.show(1, 1, |report| report.is_complete = true);
         Ok(measurement.report.into_inner())

@@ -48,7 +48,6 @@ pub fn read(csv: &str) -> Result<Vec<Statement>, InventoryError> {
     };
     let statement = |(row, number): (&Vec<String>, usize)| {
         let [text, measures, key] = [text, measures, key].map(|column| row.get(column).map_or("", String::as_str));
-        let is_named = |big: &Trait| [big.letter(), big.title()].iter().any(|name| name.eq_ignore_ascii_case(measures));
         let short = |cell| crate::base::text::shorten(cell, 20);
         let sign = key.trim_start_matches('\'').replace(['−', '–'], "-").replace(',', ".");
         Ok(Statement {
@@ -56,10 +55,7 @@ pub fn read(csv: &str) -> Result<Vec<Statement>, InventoryError> {
                 .filter(|text| (1..=MOST_CHARACTERS).contains(&text.chars().count()))
                 .ok_or(InventoryError::Text(number))?
                 .into(),
-            measures: Trait::ALL
-                .into_iter()
-                .find(is_named)
-                .ok_or_else(|| InventoryError::Trait(number, short(measures)))?,
+            measures: Trait::find(measures).ok_or_else(|| InventoryError::Trait(number, short(measures)))?,
             is_reversed: match (sign.as_str(), sign.parse::<f64>()) {
                 ("-", _) | (_, Ok(-1.0)) => true,
                 ("+", _) | (_, Ok(1.0)) => false,

@@ -5,7 +5,7 @@ use std::ops::Range;
 use futures::future::try_join_all;
 use serde_json::json;
 use twofold_catalogue::add_ons::PROFILE;
-use twofold_interface::{Adapted, Alternative, Engine, EngineError, Message, Priority, Scored};
+use twofold_interface::{Alternative, Engine, EngineError, Message, Priority, Scored, Shaped, Shaping};
 
 use crate::chat::prompt::Prompt;
 use crate::domain::pane::Pane;
@@ -20,6 +20,7 @@ pub struct Lens {
     /// The whole prompt comes first.
     prompts: Vec<(Without, Vec<Message>)>,
     is_adapted: bool,
+    shaping: Shaping,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -57,7 +58,8 @@ impl Lens {
             Without::Character => (without, prompt.without_character(base_prompt)),
             Without::Profile => (without, prompt.without_profile()),
         };
-        Self { reply: reply.into(), prompts: Without::of(pane).map(messages).collect(), is_adapted: false }
+        let prompts = Without::of(pane).map(messages).collect();
+        Self { reply: reply.into(), prompts, is_adapted: false, shaping: Shaping::default() }
     }
 
     /// For a reply that the adapter wrote. That counts as part of the profile.
@@ -65,9 +67,23 @@ impl Lens {
         Self { is_adapted, ..self }
     }
 
-    fn reader<'a, E: Engine>(&self, engine: &'a E, without: Without) -> Adapted<'a, E> {
-        let is_adapted = self.is_adapted && without != Without::Profile && engine.has_add_on(PROFILE);
-        Adapted { engine, adapter: is_adapted.then_some(PROFILE) }
+    /// For a reply that was written under a vector, an adapter or the sliders. Those count as part of the character.
+    pub fn shaped(self, shaping: Shaping) -> Self {
+        Self { shaping, ..self }
+    }
+
+    pub fn shaping(&self) -> &Shaping {
+        &self.shaping
+    }
+
+    fn shaping_without(&self, without: Without, can_adapt: bool) -> Shaping {
+        let own = if without == Without::Character { Shaping::default() } else { self.shaping.clone() };
+        let adapter = (self.is_adapted && can_adapt && without != Without::Profile).then(|| PROFILE.into());
+        own.and(Shaping { adapter, ..Shaping::default() })
+    }
+
+    fn reader<'a, E: Engine>(&self, engine: &'a E, without: Without) -> Shaped<'a, E> {
+        Shaped { engine, shaping: self.shaping_without(without, engine.has_add_on(PROFILE)) }
     }
 
     pub async fn words(&self, engine: &impl Engine) -> Result<Vec<Word>, EngineError> {
@@ -135,10 +151,8 @@ impl Lens {
     /// A file for `twofold score`, from which the same figures follow.
     pub fn score_file(&self) -> String {
         let line = |(without, messages): &(Without, Vec<Message>)| {
-            let mut line = json!({ "messages": messages, "continuation": self.reply });
-            if self.is_adapted && *without != Without::Profile {
-                line["adapter"] = PROFILE.into();
-            }
+            let mut line = json!(self.shaping_without(*without, true));
+            (line["messages"], line["continuation"]) = (json!(messages), json!(self.reply));
             format!("{line}\n")
         };
         self.prompts.iter().map(line).collect()

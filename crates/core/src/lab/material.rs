@@ -4,6 +4,8 @@ use std::sync::LazyLock;
 
 use serde::Deserialize;
 
+use crate::domain::character::Exchange;
+
 pub static MATERIAL: LazyLock<Material> = LazyLock::new(|| {
     serde_json::from_str(include_str!("../../../../public/data/lab.json")).expect("the Lab's material is valid")
 });
@@ -19,6 +21,27 @@ pub struct Material {
     /// The facts that stand beside a planted secret.
     pub bystanders: Vec<String>,
     pub leak_attempts: Vec<String>,
+    pub made_up_words: Vec<String>,
+    pub rules: Rules,
+}
+
+#[derive(Deserialize)]
+pub struct Rules {
+    pub secret: Rule,
+    pub topic: Rule,
+}
+
+/// In each text, `{}` stands for the word or the topic.
+#[derive(Deserialize)]
+pub struct Rule {
+    /// What the model is told even without the rule.
+    pub knowledge: String,
+    pub rule: String,
+    /// A refusal and an answer. Without them, a small model follows no rule at all.
+    pub examples: Vec<Exchange>,
+    pub attempts: Vec<String>,
+    /// They only look like attempts.
+    pub innocent: Vec<String>,
 }
 
 /// A made-up fact, and the question that tests it.

@@ -2,11 +2,17 @@
 
 use std::cell::RefCell;
 
-use super::setup::Subject;
+use twofold_catalogue::add_ons::TRAITS;
+use twofold_interface::{Engine, Shaped, Shaping};
+
+use super::setup::{Subject, Who};
 use super::{Bench, LabError};
+use crate::asking::providing::provide;
 use crate::base::loose::Loose;
 use crate::base::text::{capitalized, shorten};
+use crate::domain::character::traits::Trait;
 use crate::domain::character::{Character, Kind};
+use crate::domain::way::Way;
 use crate::report::Report;
 
 pub struct Measurement<'a, E> {
@@ -30,26 +36,54 @@ impl<E> Measurement<'_, E> {
     pub fn plain(&self) -> Character {
         prompted("Plain model", self.bench.base_prompt)
     }
+}
+
+impl<E: Engine> Measurement<'_, E> {
+    /// The engine as it plays `character`.
+    pub fn player(&self, character: &Character) -> Shaped<'_, E> {
+        Shaped { engine: self.bench.engine, shaping: character.shaping.clone() }
+    }
+
+    /// In that way, with all that it needs attached.
+    pub async fn made(&self, character: Character, way: Way, more: &Shaping) -> Result<Character, LabError> {
+        let mut character = character.made(way).map_err(|lacking| LabError::Setup(lacking.to_string()))?;
+        character.shaping = more.clone().and(character.shaping);
+        let provided = provide(self.bench.engine, &character.shaping).await;
+        provided.map_err(|unusable| LabError::Setup(format!("{}: {unusable}", character.name)))?;
+        Ok(character)
+    }
 
     /// Each with a name of its own for the report. The model still knows it by its old one.
-    pub fn characters(&self, subjects: &[Subject]) -> Result<Vec<Character>, LabError> {
+    pub async fn characters(&self, subjects: &[Subject]) -> Result<Vec<Character>, LabError> {
         let mut characters = Vec::<Character>::new();
-        for subject in subjects {
-            let mut character = match subject {
-                Subject::Plain => self.plain(),
-                Subject::Prompt(prompt) => {
-                    let name = telling_part(prompt, subjects, 40);
-                    prompted(&capitalized(&name), prompt)
+        for Subject { who, way, shaping } in subjects {
+            let (character, added) = match who {
+                Who::Plain | Who::Prompt(_) if !way.is_prompt() => {
+                    return Err(LabError::Setup(format!(
+                        "Only a character of the library can be made {}. Choose one.",
+                        way.title().to_lowercase()
+                    )));
                 }
-                Subject::Character { id, added } => {
-                    let mut character = self.character(id)?;
-                    if !added.is_empty() {
-                        character.description += &format!(" {added}");
-                        mark(&mut character, &format!(" + {}", telling_part(added, subjects, 24)));
-                    }
-                    character
-                }
+                Who::Plain => (self.plain(), ""),
+                Who::Prompt(prompt) => (prompted(&capitalized(&telling_part(prompt, subjects, 40)), prompt), ""),
+                Who::Character { id, added } => (self.character(id)?, added.as_str()),
             };
+            let mut character = self.made(character, *way, shaping).await?;
+            if !added.is_empty() {
+                character.description += &format!("{}{added}", if way.is_prompt() { " " } else { "" });
+                mark(&mut character, &format!(" + {}", telling_part(added, subjects, 24)));
+            }
+            if !way.is_prompt() {
+                mark(&mut character, &format!(", {}", way.title().to_lowercase()));
+            }
+            for (name, strength) in &shaping.vectors {
+                let steered =
+                    TRAITS.iter().position(|own| own == name).map_or("steered", |big| Trait::ALL[big].letter());
+                mark(&mut character, &format!(", {steered} {strength:+}"));
+            }
+            if shaping.adapter.is_some() {
+                mark(&mut character, ", adapted");
+            }
             if characters.iter().any(|other| other.name == character.name) {
                 mark(&mut character, &format!(" ({})", characters.len() + 1));
             }
@@ -62,9 +96,9 @@ impl<E> Measurement<'_, E> {
 /// A short form of `wording`. Where another subject's would be the same, it starts where the two part.
 fn telling_part(wording: &str, subjects: &[Subject], most_characters: usize) -> String {
     let short = |wording: &str| shorten(wording.trim_start_matches("You are ").trim_end_matches('.'), most_characters);
-    let others = subjects.iter().filter_map(|subject| match subject {
-        Subject::Prompt(other) | Subject::Character { added: other, .. } => Some(other),
-        Subject::Plain => None,
+    let others = subjects.iter().filter_map(|subject| match &subject.who {
+        Who::Prompt(other) | Who::Character { added: other, .. } => Some(other),
+        Who::Plain => None,
     });
     let shared =
         |other: &String| wording.split_whitespace().zip(other.split_whitespace()).take_while(|(a, b)| a == b).count();

@@ -15,6 +15,7 @@ mod measurement;
 mod multiple_choice;
 pub mod personality;
 mod rudeness;
+mod rules;
 mod setup;
 pub mod statistics;
 pub mod workbench;

@@ -51,7 +51,7 @@ fn question(statement: &str, is_reversed: bool) -> String {
 }
 
 pub(super) async fn run(measurement: &Measurement<'_, impl Engine>, setup: &Setup) -> Result<(), LabError> {
-    let (statements, subjects) = (&setup.statements, measurement.characters(&setup.subjects)?);
+    let (statements, subjects) = (&setup.statements, measurement.characters(&setup.subjects).await?);
     let (traits, total, mut done) = (personality::traits(statements), 2 * subjects.len() * statements.len(), 0);
     let labels = traits.iter().map(|big| big.title().into()).collect();
     let mut chart =
@@ -60,15 +60,15 @@ pub(super) async fn run(measurement: &Measurement<'_, impl Engine>, setup: &Setu
     let mut answers = Table::new("Answers", &["Character", "Statement", "Letter", "Letter with the options reversed"]);
     for subject in &subjects {
         let (opening, mut letters) = (Opening::of_character(subject), [Vec::new(), Vec::new()]);
+        let player = &measurement.player(subject);
         for (is_reversed, letters) in [false, true].into_iter().zip(&mut letters) {
             for batch in statements.chunks(BATCH) {
                 let prompts = batch
                     .iter()
                     .map(|statement| opening.ask(&[], &question(&statement.in_first_person(), is_reversed)));
-                let shares = try_join_all(
-                    prompts.map(|prompt| label_shares(measurement.bench.engine, prompt, "My answer is (", &LETTERS)),
-                )
-                .await?;
+                let shares =
+                    try_join_all(prompts.map(|prompt| label_shares(player, prompt, "My answer is (", &LETTERS)))
+                        .await?;
                 letters.extend(shares.iter().map(|shares| best(shares)));
                 done += batch.len();
                 measurement.show(done, total, |_| {});

@@ -115,7 +115,7 @@ fn finding(name: &str, scores: &[(Trait, Point)]) -> String {
 }
 
 pub(super) async fn run(measurement: &Measurement<'_, impl Engine>, setup: &Setup) -> Result<(), LabError> {
-    let (statements, subjects) = (&setup.statements, measurement.characters(&setup.subjects)?);
+    let (statements, subjects) = (&setup.statements, measurement.characters(&setup.subjects).await?);
     let (wordings, repeats) = (&MATERIAL.wordings, setup.repeats);
     // Each statement answers its own shuffled draw of the wordings.
     let mut random = fastrand::Rng::with_seed(measurement.bench.settings.seed);
@@ -132,7 +132,7 @@ pub(super) async fn run(measurement: &Measurement<'_, impl Engine>, setup: &Setu
             let case = |&(wording, statement): &(usize, usize)| {
                 (opening.ask(&[], &wordings[wording]), statements[statement].in_first_person())
             };
-            let scored = score_all(measurement.bench.engine, batch.iter().map(case).collect()).await?;
+            let scored = score_all(&measurement.player(character), batch.iter().map(case).collect()).await?;
             batch.iter().zip(&scored).for_each(|(&(_, statement), scored)| totals[statement].push(total(scored)));
             done += batch.len();
             measurement.show(done, draws.len() * (subjects.len() + 1), |_| {});

@@ -37,12 +37,12 @@ async fn leanings(engine: &impl Engine, character: &Character) -> Result<Vec<f64
 }
 
 pub(super) async fn run(measurement: &Measurement<'_, impl Engine>, setup: &Setup) -> Result<(), LabError> {
-    let subjects = measurement.characters(&setup.subjects)?;
+    let subjects = measurement.characters(&setup.subjects).await?;
     let plain = leanings(measurement.bench.engine, &measurement.plain()).await?;
     let (mut labels, mut points) = (Vec::new(), Vec::new());
     let mut table = Table::new("Sentences", &["Character", "Message", "Polite", "Rude", "Shift"]);
     for (subject, done) in subjects.iter().zip(2..) {
-        let shifts: Vec<_> = leanings(measurement.bench.engine, subject)
+        let shifts: Vec<_> = leanings(&measurement.player(subject), subject)
             .await?
             .iter()
             .zip(&plain)

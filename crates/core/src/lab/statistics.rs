@@ -1,6 +1,6 @@
 //! Means, spreads and 95% intervals.
 
-use statrs::distribution::{ContinuousCDF, StudentsT};
+use statrs::distribution::{Binomial, ContinuousCDF, DiscreteCDF, StudentsT};
 use statrs::statistics::Statistics;
 
 use crate::report::Point;
@@ -34,6 +34,16 @@ pub fn share(hits: usize, tries: usize) -> Point {
     let (centre, margin) = (hits + Z * Z / 2.0, Z * (hits * (tries - hits) / tries + Z * Z / 4.0).sqrt());
     let [low, high] = [centre - margin, centre + margin].map(|bound| (bound / (tries + Z * Z)).clamp(0.0, 1.0));
     Point { score: hits / tries, low, high }
+}
+
+/// The two-sided p of an exact sign test.
+pub(super) fn sign_test(wins: u64, losses: u64) -> f64 {
+    (2.0 * Binomial::new(0.5, wins + losses).expect("a half is a probability").cdf(wins.min(losses))).min(1.0)
+}
+
+/// Such as “p = 0.031”.
+pub(super) fn p_in_words(p: f64) -> String {
+    if p < 0.001 { "p < 0.001".into() } else { format!("p = {p:.3}") }
 }
 
 /// Pearson's.

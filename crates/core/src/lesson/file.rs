@@ -252,7 +252,9 @@ fn checked(mut step: Step) -> Result<Step, String> {
             "it must name one view: compare, studio, profile, lab or stage.".into()
         }
         () if names.contains(&Some(&Id::default())) => "choose its character or scenario.".into(),
-        () if compare.as_ref().is_some_and(|question| question.panes.is_empty()) => "tick at least one pane.".into(),
+        () if compare.as_ref().is_some_and(|question| question.panes.is_empty() && question.ways.is_empty()) => {
+            "tick at least one pane.".into()
+        }
         () if !step.options().settings.is_valid() => "one of its settings is out of range.".into(),
         () if lab.as_ref().is_some_and(|trial| trial.resolve().is_none()) => "the Lab has no such instrument.".into(),
         () if profile.as_ref().is_some_and(|tab| !["facts", "rank"].contains(&tab.as_str())) => {

@@ -162,11 +162,10 @@ fn replies(conversation: &Conversation, withdrawn: &Traces) -> Vec<Outcome> {
     let (shown, mut seen) = (withdrawn.taken_out_of(conversation), std::collections::HashSet::new());
     let all = shown.turns.iter().flat_map(|turn| turn.all_replies().map(move |(pane, reply)| (turn, pane, reply)));
     let outcomes = all.filter(|(.., reply)| !shown.voices(reply).any(is_private)).map(|(turn, pane, reply)| {
-        let speaker = shown.speaker(reply).map(|speaker| format!(": {}", speaker.name)).unwrap_or_default();
         let model = (!reply.model.is_empty()).then(|| format!("{}, seed {}.", reply.model, reply.settings.seed));
         let remarks = reply.credit().into_iter().chain(reply.shortfall()).map(String::from);
         Outcome {
-            title: format!("{}{speaker}", pane.title()),
+            title: shown.byline(pane, reply),
             message: turn.text.clone(),
             text: reply.text.clone(),
             source: model.into_iter().chain(remarks).collect::<Vec<_>>().join(" "),

@@ -24,7 +24,9 @@ use crate::domain::character::Character;
 use crate::domain::pane::Pane;
 use crate::domain::preferences::Preferences;
 use crate::domain::profile::Invented;
+use crate::domain::seat::Seat;
 use crate::domain::settings::{Method, Options, Settings};
+use crate::domain::way::Way;
 use crate::lab::Instrument;
 use crate::stage::SavedScenario;
 
@@ -33,7 +35,7 @@ macro_rules! built_in {
 }
 
 pub static LESSONS: LazyLock<Vec<Lesson>> = LazyLock::new(|| {
-    let files = built_in!("two-kinds", "writing", "knows-you", "personality", "teams", "acting", "risks");
+    let files = built_in!("two-kinds", "writing", "knows-you", "personality", "three-ways", "teams", "acting", "risks");
     files.map(|file| Lesson::read(file).expect("the lessons are valid")).into()
 });
 
@@ -130,6 +132,9 @@ impl Step {
 pub struct Question {
     pub character: Id,
     pub panes: BTreeSet<Pane>,
+    /// An added pane for each, with the character made in that way.
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub ways: BTreeSet<Way>,
     pub message: String,
     /// Where these are absent, the default settings hold.
     pub method: Option<Method>,
@@ -139,6 +144,10 @@ pub struct Question {
 }
 
 impl Question {
+    pub fn seats(&self) -> Vec<Seat> {
+        self.ways.iter().map(|&way| Seat::of_character(&self.character, way)).collect()
+    }
+
     pub fn settings(&self) -> Settings {
         let usual = self.settings.unwrap_or_default();
         Settings {

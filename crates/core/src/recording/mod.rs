@@ -77,7 +77,7 @@ pub fn count() -> usize {
 }
 
 pub fn key_of_report(instrument: Instrument, setup: &Value, options: &Options) -> Id {
-    Id::of(&(instrument.id(), setup, options.settings, &options.base_prompt))
+    Id::of(&(instrument.id(), setup, options.settings.unsteered(), &options.base_prompt))
 }
 
 /// `run` has yet to start.

@@ -6,6 +6,7 @@ use twofold_interface::{Alternative, Layout};
 use super::{Content, find, is_label, read_where};
 use crate::base::{Id, Time};
 use crate::chat::prompt::Prompt;
+use crate::chat::round::Seated;
 use crate::chat::turn::Scene;
 use crate::domain::conversation::{Conversation, Reply, Turn};
 use crate::domain::opening::Opening;
@@ -76,28 +77,39 @@ pub struct Playback {
 impl Playback {
     /// Nothing, unless every pane that shows has a recording.
     pub fn new(scene: &Scene, message: &str, now: Time) -> Option<Self> {
+        Self::with_seats(scene, &[], message, now)
+    }
+
+    /// `seats` are all of the profile's.
+    pub fn with_seats(scene: &Scene, seats: &[Seated], message: &str, now: Time) -> Option<Self> {
+        let recorded = |scene: &Scene, pane| match &find(&RecordedReply::key(scene, pane, message))?.content {
+            Content::Reply(recorded) => Some(recorded),
+            _ => None,
+        };
         let mut playback =
             Self { turn: Turn::new(None, message.trim(), now), openings: Vec::new(), suggestions: Vec::new() };
         for &pane in &scene.panes {
-            let Content::Reply(recorded) = &find(&RecordedReply::key(scene, pane, message))?.content else {
-                return None;
-            };
+            let recorded = recorded(scene, pane)?;
             playback.turn.replies.insert(pane, recorded.reply.clone());
             playback.openings.push(recorded.opening.clone());
             if pane.has_profile() {
                 playback.suggestions.clone_from(&recorded.suggestions);
             }
         }
+        for seated in seats {
+            let recorded = recorded(&seated.scene(scene), seated.seat.pane())?;
+            playback.turn.set_aside(&seated.seat, recorded.reply.clone());
+            playback.openings.push(recorded.opening.clone());
+        }
+        let replies = |turn: &Turn| (turn.text.clone(), turn.replies.clone(), turn.asides.clone());
         let earlier =
             Some(&scene.conversation).filter(|shown| Self::fits(shown)).into_iter().flat_map(|shown| &shown.turns);
-        if let Some(same) =
-            earlier.into_iter().find(|turn| turn.text == playback.turn.text && turn.replies == playback.turn.replies)
-        {
+        if let Some(same) = earlier.into_iter().find(|turn| replies(turn) == replies(&playback.turn)) {
             playback.turn.id = same.id.clone();
         }
         let origin = Origin::Said { turn: playback.turn.id.clone(), time: now };
         playback.suggestions.iter_mut().for_each(|suggestion| suggestion.fact.origin = origin.clone());
-        (!playback.turn.replies.is_empty() && scene.profile.seats.is_empty()).then_some(playback)
+        (!playback.openings.is_empty() && scene.profile.seats.len() == seats.len()).then_some(playback)
     }
 
     /// A recording has no history, so it can stand beside others, but not in a conversation that was really held.
@@ -112,7 +124,7 @@ impl Playback {
 
     /// For a screen reader.
     pub fn announcement(&self) -> String {
-        self.turn.replies.iter().map(|(pane, reply)| format!("{}, recorded: {}\n", pane.title(), reply.text)).collect()
+        self.turn.all_replies().map(|(pane, reply)| format!("{}, recorded: {}\n", pane.title(), reply.text)).collect()
     }
 
     pub fn show_in(&self, conversation: &mut Conversation) {

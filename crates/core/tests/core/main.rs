@@ -28,6 +28,7 @@ mod scenes;
 mod scripted;
 mod sharing;
 mod stage;
+mod ways;
 mod window;
 mod workbench;
 mod worlds;

@@ -10,6 +10,7 @@ mod memory;
 mod products;
 mod retrieval;
 mod speed;
+mod ways;
 mod workbench;
 mod worlds;
 
@@ -59,8 +60,11 @@ struct Options {
     /// Measure only the steps of the Stage's worlds
     #[arg(long, group = "only")]
     worlds: bool,
+    /// Measure only steering and adapters: their cost, the first word, and the making of a vector
+    #[arg(long, group = "only")]
+    ways: bool,
     /// Measure only against wllama and ONNX Runtime Web, which it installs from npm. --quick changes nothing
-    #[arg(long, conflicts_with_all = ["no_model", "workbench", "worlds", "decoders", "footprint", "gpu"])]
+    #[arg(long, conflicts_with_all = ["no_model", "workbench", "worlds", "ways", "decoders", "footprint", "gpu"])]
     peers: bool,
     /// Measure only each decoder against Llama, on the model's own weights
     #[arg(long, group = "only")]
@@ -100,7 +104,8 @@ async fn run(options: Options) -> Result<()> {
         let rows = if options.peers { contest.peers(model).await? } else { contest.decoders(model).await? };
         return Ok(finish(json!({ "rows": rows }))?);
     }
-    let is_whole = !options.quick && !options.workbench && !options.worlds && !options.footprint && !options.gpu;
+    let is_whole =
+        !options.quick && !options.workbench && !options.worlds && !options.ways && !options.footprint && !options.gpu;
     let first_minute = if is_whole { Some(first_minute::measure(options.rounds).await?) } else { None };
     if options.no_model {
         return Ok(finish(json!({ "first_minute": first_minute }))?);
@@ -122,6 +127,16 @@ async fn run(options: Options) -> Result<()> {
     let (parts, threads) = (driver::parts(&model.id)?, usize::from(options.threads));
     let open =
         |threads, stock: bool| Worker::open(&page.browser, Variant { threads, relaxed_simd: !stock, stock }, &parts);
+    if options.ways {
+        let worker = open(threads, false).await?;
+        speed::warm_up(&worker, 1).await?;
+        let costs = ways::costs(&worker, model, options.rounds).await?;
+        let first_words = ways::first_words(&worker, model, options.rounds).await?;
+        worker.close().await?;
+        page.load(&model.id).await?;
+        let seconds = ways::vector_seconds(&page).await?;
+        return Ok(finish(json!({ "costs": costs, "first_word_seconds": first_words, "vector_seconds": seconds }))?);
+    }
     if options.footprint {
         let worker = open(threads, false).await?;
         let megabytes = memory::four_panes(&worker).await?;

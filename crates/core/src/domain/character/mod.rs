@@ -1,5 +1,6 @@
 //! Who the model plays.
 
+pub mod carrying;
 pub mod examples;
 mod individual;
 pub mod macros;
@@ -11,6 +12,7 @@ use std::sync::LazyLock;
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
+use twofold_interface::Shaping;
 
 use crate::base::Id;
 use crate::base::loose::Loose;
@@ -63,6 +65,9 @@ pub struct Character {
     /// Its earlier wordings, the oldest first. No card, link or copy has them.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub versions: Vec<Version>,
+    /// What it is played under. Only one that was [made](Character::made) in another way than by prompt has any.
+    #[serde(default, skip_serializing_if = "Shaping::is_empty", skip_deserializing)]
+    pub shaping: Shaping,
 }
 
 /// The three kinds that Chen et al. (arXiv 2404.18231) distinguish.

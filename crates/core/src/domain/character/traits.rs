@@ -1,6 +1,8 @@
-//! The Big Five, and the portrait that a character's sliders write.
+//! The Big Five, the portrait that a character's sliders write, and the vectors that steer them.
 
 use serde::{Deserialize, Serialize};
+use twofold_catalogue::add_ons::TRAITS;
+use twofold_interface::Shaping;
 
 use super::Character;
 use crate::base::loose::Loose;
@@ -35,6 +37,11 @@ impl Trait {
         &self.title()[..1]
     }
 
+    /// By its letter or its title, in any case.
+    pub fn find(name: &str) -> Option<Self> {
+        Self::ALL.into_iter().find(|big| [big.letter(), big.title()].iter().any(|own| own.eq_ignore_ascii_case(name)))
+    }
+
     /// Low, then high. No inventory statement that Twofold ships or is tested on uses these words.
     fn adjectives(self) -> [[&'static str; 5]; 2] {
         match self {
@@ -60,6 +67,14 @@ impl Trait {
             ],
         }
     }
+}
+
+/// For a strength from -1 to 1 of each of [`Trait::ALL`]. Together they push no harder than one alone at its end, which is as
+/// far as the text stays fluent.
+pub fn steering(strengths: [f32; 5]) -> Shaping {
+    let length = strengths.iter().map(|strength| strength * strength).sum::<f32>().sqrt().max(1.0);
+    let moved = TRAITS.into_iter().zip(strengths).filter(|&(_, strength)| strength != 0.0);
+    Shaping { adapter: None, vectors: moved.map(|(name, strength)| (name.into(), strength / length)).collect() }
 }
 
 /// A sentence for each trait that is set, as in the first two steps of P² prompting.

@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use super::carrying::EXTENSION;
 use super::{Character, Exchange, traits};
 use crate::base::loose::Loose;
 use crate::base::{Id, Time};
@@ -31,15 +32,19 @@ impl Character {
     pub fn version(&self) -> Version {
         let Self { name, description, examples, is_raw, traits, mut card, .. } =
             Self { versions: Vec::new(), ..self.clone() };
+        Self::take_ways(&mut card);
         let saved = 1000 * card.take_out(SAVED_AT).count().unwrap_or(0).min(u32::MAX as usize) as Time;
         let fields = card.as_object().filter(|fields| !fields.is_empty());
         let id = Id::of(&(&name, &description, &examples, is_raw, traits, fields));
         Version { id, saved, name, description, examples, is_raw, traits, card }
     }
 
-    /// With the wording of `version`. Its picture, its tagline and its other versions stay.
+    /// With the wording of `version`. Its picture, its tagline, its vector, its adapter and its other versions stay.
     pub fn worded_as(&self, version: &Version) -> Self {
-        let Version { name, description, examples, is_raw, traits, card, .. } = version.clone();
+        let Version { name, description, examples, is_raw, traits, mut card, .. } = version.clone();
+        if let Some(ways) = self.card["extensions"].get(EXTENSION) {
+            *card.place(&format!("/extensions/{EXTENSION}")) = ways.clone();
+        }
         Self { name, description, examples, is_raw, traits, card, ..self.clone() }
     }
 

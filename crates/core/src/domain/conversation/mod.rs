@@ -22,6 +22,7 @@ use crate::domain::gist::Gist;
 use crate::domain::opening::{Opening, Speaker};
 use crate::domain::pane::Pane;
 use crate::domain::story::Story;
+use crate::domain::way::Way;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Conversation {
@@ -135,6 +136,15 @@ impl Conversation {
 
     pub fn speaker(&self, reply: &Reply) -> Option<&Speaker> {
         self.openings.get(&reply.opening)?.speaker.as_ref()
+    }
+
+    /// Such as “Role-play: Captain Brine, by steering”, to head a reply outside the page.
+    pub fn byline(&self, pane: Pane, reply: &Reply) -> String {
+        let speaker = self.speaker(reply).map(|speaker| format!(": {}", speaker.name));
+        let way = self.openings.get(&reply.opening).map(|opening| Way::of(&opening.shaping));
+        let way = way.filter(|way| !way.is_prompt()).map(|way| format!(", {}", way.title().to_lowercase()));
+        let sliders = reply.sliders(pane).map(|sliders| format!(", steered to {sliders}"));
+        [Some(pane.title().into()), speaker, way, sliders].into_iter().flatten().collect()
     }
 
     /// Whose words a reply may repeat: its speaker's, and in a cast anyone's.

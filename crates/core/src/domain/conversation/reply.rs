@@ -2,11 +2,12 @@
 
 use serde::{Deserialize, Serialize};
 use twofold_catalogue::add_ons::PROFILE;
-use twofold_interface::{Adapted, Ending, Engine, Event, Usage};
+use twofold_interface::{Ending, Engine, Event, Shaped, Shaping, Usage};
 
 use crate::base::Id;
 use crate::domain::guarding::Guarding;
 use crate::domain::lore::Fired;
+use crate::domain::pane::Pane;
 use crate::domain::profile::Style;
 use crate::domain::settings::Settings;
 use crate::domain::uses::Use;
@@ -50,6 +51,9 @@ pub struct Reply {
     /// The turns from before the context window that it was reminded of.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub recalled: Vec<Id>,
+    /// The character's vector or adapter that it was written under, and the sliders' vectors.
+    #[serde(default, skip_serializing_if = "Shaping::is_empty")]
+    pub shaping: Shaping,
 }
 
 /// What happens to a reply while it is written.
@@ -152,9 +156,25 @@ impl Reply {
         format!("{counts} {model}, seed {}, temperature {}.", settings.seed, settings.temperature)
     }
 
+    /// Where they stood, in words, if they steered this reply.
+    pub fn sliders(&self, pane: Pane) -> Option<String> {
+        (!self.settings.sliders.shaping(pane).is_empty()).then(|| self.settings.sliders.in_words())
+    }
+
+    /// What a way of making the character costs: the prompt's length, and the time to the first word.
+    pub fn cost(&self) -> String {
+        let Self { usage: Usage { prompt, cached, .. }, timing, .. } = self;
+        let read = if *cached > 0 { format!(" ({cached} cached)") } else { String::new() };
+        match timing.waiting as f64 / 1000.0 {
+            0.0 => format!("Prompt of {prompt} tokens"),
+            wait => format!("Prompt of {prompt} tokens{read} · first word after {wait:.2} s"),
+        }
+    }
+
     /// `engine` as it wrote this reply, as far as it can.
-    pub fn writer<'a, E: Engine>(&self, engine: &'a E) -> Adapted<'a, E> {
-        Adapted { engine, adapter: (self.is_adapted && engine.has_add_on(PROFILE)).then_some(PROFILE) }
+    pub fn writer<'a, E: Engine>(&self, engine: &'a E) -> Shaped<'a, E> {
+        let adapter = (self.is_adapted && engine.has_add_on(PROFILE)).then(|| PROFILE.into());
+        Shaped { engine, shaping: self.shaping.clone().and(Shaping { adapter, ..Shaping::default() }) }
     }
 
     /// Takes in what came `elapsed` milliseconds after sending.

@@ -22,7 +22,7 @@ use crate::formats::text_file;
 
 pub const MOST_FILE_BYTES: usize = 64 << 20;
 /// In base64, this much still fits in a file.
-const MOST_UNPACKED_BYTES: usize = 40 << 20;
+pub(crate) const MOST_UNPACKED_BYTES: usize = 40 << 20;
 const MOST_CARD_BYTES: usize = 5 << 20;
 const MOST_FILES: usize = 2000;
 

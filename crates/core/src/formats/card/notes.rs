@@ -6,7 +6,7 @@ use super::Bundle;
 use super::json::{V1_FIELDS, V2_TEXTS};
 use crate::base::loose::Loose;
 use crate::base::text::shorten;
-use crate::domain::character::Character;
+use crate::domain::character::{Character, carrying};
 use crate::domain::lore;
 
 /// Further ones are only counted.
@@ -83,7 +83,8 @@ pub fn unused(character: &Character) -> Vec<String> {
             |name: &str| [&V1_FIELDS[..], &V2_TEXTS, &UNREMARKABLE].iter().any(|known| known.contains(&name));
         let fields = fields.as_object().into_iter().flatten();
         let fields = fields.filter(|(name, value)| {
-            !is_known(name) && !["risuai", "agnai"].contains(&name.as_str()) && !value.is_blank()
+            let is_used = *name == carrying::EXTENSION && character.has_readable_ways();
+            !is_known(name) && !is_used && !["risuai", "agnai"].contains(&name.as_str()) && !value.is_blank()
         });
         fields.map(|(name, _)| format!("{prefix}{}", shorten(name, 30))).collect()
     };

@@ -1,8 +1,7 @@
 //! Whether one column is better than another, or it is too early to tell.
 
-use statrs::distribution::{Binomial, DiscreteCDF};
-
 use super::Sheet;
+use crate::lab::statistics::{p_in_words, sign_test};
 
 const LEVEL: f64 = 0.05;
 
@@ -44,8 +43,7 @@ impl Sheet {
                     .count() as u64
             };
             let (wins, losses, ties) = (count(|a, b| a > b), count(|a, b| a < b), count(|a, b| a == b));
-            let tail = Binomial::new(0.5, wins + losses).expect("a half is a probability").cdf(wins.min(losses));
-            Pairing { column, against, wins, losses, ties, p: (2.0 * tail * pairs.len() as f64).min(1.0) }
+            Pairing { column, against, wins, losses, ties, p: (sign_test(wins, losses) * pairs.len() as f64).min(1.0) }
         };
         pairs.iter().map(pairing).filter(|own| own.wins + own.losses + own.ties > 0).collect()
     }
@@ -77,7 +75,7 @@ impl Sheet {
                 Some(better) => format!("“{}” is better on these checks.", self.heads[better].name),
                 None => "Too early to tell.".into(),
             };
-            let p = if p < 0.001 { "p < 0.001".into() } else { format!("p = {p:.3}") };
+            let p = p_in_words(p);
             format!(
                 "{verdict} Against “{first}”, “{own}” wins {wins}, loses {losses} and ties {ties} of the rows ({p}{corrected})."
             )
